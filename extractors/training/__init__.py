@@ -1,0 +1,1 @@
+"""The corpus, and the training and evaluation of the extraction models."""

@@ -1,0 +1,1 @@
+"""Competency questions, data sets and cost models."""

@@ -1,0 +1,1 @@
+"""From candidate triples to final triples."""
