@@ -1,0 +1,1 @@
+"""OWL 2 RL over one report at a time."""

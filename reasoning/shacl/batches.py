@@ -1,0 +1,130 @@
+"""Gives many reports to the engine at once, and none of their pieces twice. `footprint` says why that is sound."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from msgspec.structs import replace
+
+from ontology.loader import Ontology
+from ontology.terms import Term, Triple
+from reasoning.shacl.engine import Engine, Verdict, visible_triples
+from reasoning.shacl.footprint import Footprint, footprint_of
+from reasoning.shacl.violations import Violation
+
+Form = tuple[tuple[int, Term, int | Term], ...]  # a piece's triples, with its nodes numbered
+Piece = tuple[Form, list[Term]]
+
+_REMEMBERED_FORMS = 20_000
+_NODE = re.compile(r"<?urn:piece:(\d+):(\d+)>?")
+
+
+class _Remembered:
+    """The verdict on a form. Its inferred triples have numbered nodes, and its violations stand-in IRIs."""
+
+    __slots__ = ("inferred", "violations")
+
+    def __init__(self) -> None:
+        self.inferred: list[tuple[int, Term, int | Term]] = []
+        self.violations: list[Violation] = []
+
+
+class Shapes:
+    """The ontology's rules and shapes, applied to each report as if it were alone."""
+
+    def __init__(self, ontology: Ontology) -> None:
+        self.engine = Engine(visible_triples(ontology))
+        footprint = footprint_of(ontology)
+        self._footprint = footprint if isinstance(footprint, Footprint) else None
+        self._constants = {term for triple in self.engine.graph.triples for term in triple}
+        self._constants |= self._footprint.named if self._footprint else set()
+        self._verdicts: dict[Form, _Remembered] = {}
+
+    def can_see(self, triple: Triple) -> bool:
+        return self._footprint is None or triple[1] in self._footprint.named
+
+    def apply(self, reports: Sequence[Collection[Triple]]) -> list[Verdict]:
+        if len(self._verdicts) > _REMEMBERED_FORMS:
+            self._verdicts.clear()
+        split = [self._pieces(report) for report in reports]
+        forms = dict.fromkeys(form for pieces in split for form, _ in pieces or () if form not in self._verdicts)
+        if forms and not self._learn(list(forms)):
+            self._footprint = None
+            return self.apply(reports)
+        return [
+            self._alone(report) if pieces is None else self._recall(pieces)
+            for report, pieces in zip(reports, split, strict=True)
+        ]
+
+    def _alone(self, report: Iterable[Triple]) -> Verdict:
+        return self.engine.run([triple for triple in report if triple[0][0] != '"' and triple[1][0] == "<"])
+
+    def _pieces(self, report: Iterable[Triple]) -> list[Piece] | None:
+        """Split what the shapes see into connected pieces, or give None if this report must be run alone."""
+        if self._footprint is None:
+            return None
+        seen, constants = self._footprint.named, self._constants
+        about: dict[Term, list[Triple]] = defaultdict(list)
+        neighbours: dict[Term, list[Term]] = defaultdict(list)
+        for triple in report:
+            subject, predicate, value = triple
+            if predicate in seen and subject[0] != '"':
+                about[subject].append(triple)
+                if value not in constants and value[0] != '"':
+                    if predicate in self._footprint.spelt:
+                        return None
+                    neighbours[subject].append(value)
+                    neighbours[value].append(subject)
+        if not constants.isdisjoint(about):  # it says something of a term that other reports use too
+            return None
+        pieces = []
+        for start in list(about):
+            if start in about:
+                nodes, numbers = [start], {start: 0}
+                for node in nodes:  # which grows
+                    for neighbour in neighbours.get(node, ()):
+                        if neighbour not in numbers:
+                            numbers[neighbour] = len(nodes)
+                            nodes.append(neighbour)
+                form = [(numbers[s], p, numbers.get(o, o)) for node in nodes for s, p, o in about.pop(node, ())]
+                pieces.append((tuple(form), nodes))
+        return pieces
+
+    def _learn(self, forms: list[Form]) -> bool:
+        """Run the engine on these forms. Fails if a result is about no piece, as when a rule's subject is a class."""
+        data = [
+            (f"<urn:piece:{at}:{s}>", p, o if isinstance(o, str) else f"<urn:piece:{at}:{o}>")
+            for at, form in enumerate(forms)
+            for s, p, o in form
+        ]
+        verdict = self.engine.run(data)
+        learnt = [_Remembered() for _ in forms]
+        for subject, predicate, value in verdict.inferred:
+            if not (node := _NODE.fullmatch(subject)):
+                return False
+            other = _NODE.fullmatch(value)
+            learnt[int(node[1])].inferred.append((int(node[2]), predicate, int(other[2]) if other else value))
+        for violation in verdict.violations:
+            if not (node := _NODE.fullmatch(violation.focus)):
+                return False
+            learnt[int(node[1])].violations.append(violation)
+        self._verdicts.update(zip(forms, learnt, strict=True))
+        return True
+
+    def _recall(self, pieces: list[Piece]) -> Verdict:
+        verdict = Verdict([], [])
+        for form, nodes in pieces:
+            known = self._verdicts[form]
+            for subject, predicate, value in known.inferred:
+                verdict.inferred.append((nodes[subject], predicate, value if isinstance(value, str) else nodes[value]))
+            for violation in known.violations:
+                verdict.violations.append(_renamed(violation, nodes))
+        return verdict
+
+
+def _renamed(violation: Violation, nodes: list[Term]) -> Violation:
+    def real(text: str) -> str:
+        return _NODE.sub(lambda node: nodes[int(node[2])], text)
+
+    value = violation.value and real(violation.value)
+    return replace(violation, focus=real(violation.focus), value=value, message=real(violation.message))

@@ -1,0 +1,104 @@
+"""Runs the ontology's SHACL rules and shapes on pyshifty."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import pyoxigraph
+
+# The wrapper around this class gives inferred triples and the W3C report only as rdflib graphs, which are slow.
+from shifty._shifty import PreparedValidator
+
+from ontology.errors import OntologyError
+from ontology.loader import NAMING_PROPERTIES, Ontology
+from ontology.terms import DG, RDFS, SH, SKOS, Term, Triple, from_quads, language_of, local_name, text_of, to_ntriples
+from reasoning.shacl.footprint import shape_triples
+from reasoning.shacl.violations import Violation
+
+_PROSE = (*NAMING_PROPERTIES, SKOS.definition, SKOS.scopeNote, RDFS.comment)
+_TARGETING = (SH.targetClass, SH.targetNode, SH.targetSubjectsOf, SH.targetObjectsOf, SH.target)
+_NAMELESS = DG["shape/"][:-1]
+
+
+class Verdict(NamedTuple):
+    inferred: list[Triple]
+    violations: list[Violation]
+
+
+def visible_triples(ontology: Ontology) -> list[Triple]:
+    """Give the ontology without its labels and definitions, unless a shape speaks of them."""
+    said = " ".join(value for _, link, value in shape_triples(ontology) if link not in (SH.message, SH.description))
+    unread = {predicate for predicate in _PROSE if not re.search(rf"[:#/]{local_name(predicate)}\b", said)}
+    return [triple for triple in ontology.triples if triple[1] not in unread]
+
+
+class Engine:
+    """The shapes, compiled. They see the data and the ontology, and take their focus nodes from the data."""
+
+    def __init__(self, triples: Sequence[Triple]) -> None:
+        # The engine renames blank nodes, so nameless shapes get an IRI by which results can point at them.
+        nameless = {value for _, link, value in triples if link == SH.property}
+        nameless |= {shape for shape, link, _ in triples if link in _TARGETING}
+        names = {node: f"{_NAMELESS}{node[2:]}>" for node in nameless if node[0] == "_"}
+        self.graph = Ontology((names.get(s, s), p, names.get(o, o)) for s, p, o in triples)
+        try:
+            self._validator = PreparedValidator(to_ntriples(self.graph.triples).encode(), None, "turtle")
+        except (ValueError, RuntimeError) as error:
+            raise OntologyError(f"A shape or rule is not valid SHACL: {error}") from error
+        if self._validator.diagnostics:
+            raise OntologyError(f"A shape or rule cannot be applied: {'; '.join(self._validator.diagnostics)}")
+
+    def run(self, data: Sequence[Triple]) -> Verdict:
+        """Apply the rules, then validate. A rule never adds a second value where a shape allows only one."""
+        verdict = self.run_as_written(data)
+        crowded = {(v.focus, v.path): v for v in verdict.violations if v.component == SH.MaxCountConstraintComponent}
+        kept = [triple for triple in verdict.inferred if triple[:2] not in crowded] if crowded else verdict.inferred
+        if len(kept) == len(verdict.inferred):
+            return verdict
+        stated = {triple[:2] for triple in data}
+        rules_disagree = [violation for slot, violation in crowded.items() if slot not in stated]
+        violations = self.run_as_written([*data, *kept], infer=False).violations
+        return Verdict(kept, list(dict.fromkeys(violations + rules_disagree)))
+
+    def run_as_written(self, data: Iterable[Triple], *, infer: bool = True) -> Verdict:
+        try:
+            result = self._validator.validate_w3c(
+                to_ntriples(data).encode(), None, "turtle", run_infer=infer, on_unsupported="error", keep_inferred=True
+            )
+        except (ValueError, RuntimeError) as error:
+            raise OntologyError(f"A shape or rule cannot be applied: {error}") from error
+        if result.diagnostics:
+            raise OntologyError(f"A shape or rule cannot be applied: {'; '.join(result.diagnostics)}")
+        violations = [] if result.conforms else self._violations(Ontology(_parse(result.report_turtle)))
+        return Verdict(sorted(_parse(result._inferred_ntriples)), violations)
+
+    def _violations(self, report: Ontology) -> list[Violation]:
+        found = [self._violation(report, result) for _, link, result in report.triples if link == SH.result]
+        return sorted(found, key=lambda each: (each.focus, each.shape, each.component, each.value or ""))
+
+    def _violation(self, report: Ontology, result: Term) -> Violation:
+        shape, component, path, focus, severity = (
+            report.value(result, link) or ""
+            for link in (SH.sourceShape, SH.sourceConstraintComponent, SH.resultPath, SH.focusNode, SH.resultSeverity)
+        )
+        messages = sorted(
+            report.objects(result, SH.resultMessage), key=lambda text: language_of(text) not in (None, "en")
+        )
+        return Violation(
+            focus=focus,
+            shape=shape,
+            message=text_of(messages[0]) if messages else f"Breaks {local_name(component)}.",
+            component=component,
+            severity=severity,
+            path=(self.graph.value(shape, SH.path) if path.startswith("_") else path) or None,
+            value=report.value(result, SH.value),
+        )
+
+    def named_shape(self, shape: Term) -> Term:
+        """Give the shape itself or, if it has no name, the one that holds it."""
+        holders = self.graph.subjects(SH.property, shape)
+        return holders[0] if shape.startswith(_NAMELESS) and holders else shape
+
+
+def _parse(turtle: str) -> list[Triple]:
+    return from_quads(pyoxigraph.parse(turtle, pyoxigraph.RdfFormat.TURTLE))
