@@ -1,1 +1,5 @@
-"""The public Python API."""
+"""The public Python API: `from kg import KnowledgeGraph`."""
+
+from kg.graph import KnowledgeGraph
+
+__all__ = ["KnowledgeGraph"]

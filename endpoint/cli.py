@@ -1,0 +1,49 @@
+"""The `damagegraph` command."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from endpoint import commands
+from ontology.errors import DamageGraphError
+
+
+def build_app() -> typer.Typer:
+    """Gather the commands. A module's `app` that has a name becomes a group, such as `cost train`."""
+    app = typer.Typer(
+        name="damagegraph",
+        help="Turn car damage reports in French, English and Arabic into an RDF knowledge graph.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Exit with 0 when done, 1 when an input was rejected or a check failed, and 2 on wrong usage."""
+    try:
+        build_app()(arguments, prog_name="damagegraph")
+    except DamageGraphError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except Exception as error:
+        if os.environ.get("DAMAGEGRAPH_DEBUG"):
+            raise
+        _fail(f"{error!r}. This is a bug in damagegraph; DAMAGEGRAPH_DEBUG=1 shows where it arose.")
+
+
+def _fail(message: str) -> None:
+    from endpoint.console import say
+
+    say(f"Error: {message}")
+    sys.exit(1)

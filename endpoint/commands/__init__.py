@@ -1,0 +1,1 @@
+"""The commands. Each module has a Typer `app`, which `endpoint.cli` finds by itself."""

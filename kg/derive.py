@@ -1,0 +1,189 @@
+"""Derives a batch of reports: extraction, resolution, triples and reasoning. Every way in runs this code."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from kg.identity import blob_digest, content_digest
+from kg.naming import REPORTS, vehicle_node
+from kg.recipe import Recipe
+from kg.store.entries import Derivation, Entry, StoredReport, pack, shared_lines
+from kg.store.search import searchable_words
+from kg.triples import ReportTriples
+from ontology.records import Extraction, Reading, Rejection, Report
+from ontology.terms import DG, to_ntriples
+
+if TYPE_CHECKING:
+    from extractors.text.extractor import TextExtractor
+
+
+class Job(NamedTuple):
+    """A report to derive. It has its id, and the bytes of its photos."""
+
+    report: Report
+    corrections: bytes | None = None  # the store's document of kind "corrections" under the report's id
+    digest: str | None = None  # of its content, if that has been worked out
+
+
+class Deriver:
+    """The ontology, models and reasoner of one recipe. It is slow to build, so get it from `deriver_for`."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        from reasoning.resolution.resolver import Resolver
+
+        from extractors.text.lexicon import Lexicon
+        from reasoning.reasoner import Reasoner
+
+        self.recipe = recipe
+        self.ontology = recipe.ontology()
+        self._lexicon = Lexicon.of(self.ontology)
+        self._resolver = Resolver(self.ontology)
+        self._reasoner = Reasoner(self.ontology)
+        self._busy = threading.Lock()  # the models keep state while they work
+
+    @cached_property
+    def _extractor(self) -> "TextExtractor":
+        from extractors.text.extractor import TextExtractor
+
+        folder = self.recipe.settings.model_folder
+        return TextExtractor(self.ontology, Path(folder) if folder else None)
+
+    def derive(self, jobs: Sequence[Job]) -> list[StoredReport]:
+        """Derive reports, each as if it were alone."""
+        with self._busy:
+            extractions = self._extract([job.report for job in jobs])
+            derivations = [self._read(job, extraction) for job, extraction in zip(jobs, extractions, strict=True)]
+            derivations = [_settled(derivation) for derivation in self._amend(jobs, derivations)]
+            asserted = [
+                ReportTriples(each.fields, self.ontology, self.recipe.settings).write(
+                    each.findings, self._with_make(each.fields, each.reading), needs_review=each.needs_review
+                )
+                for each in derivations
+            ]
+            outcomes = self._reasoner.reason(asserted)
+        return [
+            StoredReport(
+                replace(each, violations=tuple(msgspec.to_builtins(outcome.violations))), triples, outcome.inferred
+            )
+            for each, triples, outcome in zip(derivations, asserted, outcomes, strict=True)
+        ]
+
+    def _extract(self, reports: Sequence[Report]) -> list[Extraction]:
+        texts = {index: text for index, report in enumerate(reports) if (text := prose_of(report)).strip()}
+        found = dict(zip(texts, self._extractor.extract(list(texts.values())), strict=True)) if texts else {}
+        return [found.get(index, Extraction()) for index in range(len(reports))]
+
+    def _read(self, job: Job, extraction: Extraction) -> Derivation:
+        report = job.report
+        side = report.driver_side or self.recipe.settings.driver_side
+        reading = self._resolver.resolve(prose_of(report), extraction, side) if extraction.mentions else Reading()
+        # What a column or an estimate line states is not counted again when the text repeats it.
+        stated = {(finding.part, finding.damage, finding.place) for finding in report.findings}
+        read = tuple(found for found in reading.findings if (found.part, found.damage, found.place) not in stated)
+        bare = replace(report, document=None, photos=tuple(replace(photo, content=None) for photo in report.photos))
+        derivation = Derivation(
+            bare,
+            extraction,
+            reading,
+            report.findings + read,
+            document=(report.document and blob_digest(report.document)) or None,
+        )
+        return (
+            replace(derivation, amended=replace(bare, lang=extraction.lang))
+            if extraction.lang and not report.lang
+            else derivation
+        )
+
+    def _amend(self, jobs: Sequence[Job], derivations: list[Derivation]) -> list[Derivation]:
+        """Let photos, and then reviewers, change `findings`, `amended`, `reading` and `needs_review`."""
+        return derivations
+
+    def _with_make(self, report: Report, reading: Reading) -> Reading:
+        """Settle the brand and model: a field beats the text, and a model that is known names its brand."""
+        brand = self._lexicon.link(report.brand, "CarBrand") if report.brand else reading.brand
+        model = self._lexicon.link(report.model, "CarModel") if report.model else reading.model
+        maker = self.ontology.value(model, DG.madeBy) if model else None
+        if (brand or report.brand) and maker != brand:
+            model = None
+        return replace(reading, brand=brand or (maker if model else None), model=model)
+
+
+def prose_of(report: Report) -> str:
+    """Give the text to extract from, with all else blanked so that offsets hold."""
+    if report.triples:
+        return ""
+    if report.prose is None:
+        return report.text
+    text = ""
+    for start, end in sorted(report.prose):
+        text = text.ljust(start, "\n") + report.text[max(start, len(text)) : end]
+    return text
+
+
+def _settled(derivation: Derivation) -> Derivation:
+    doubtful = derivation.reading.unattached or derivation.fields.warnings
+    needs_review = derivation.needs_review or bool(doubtful) or any(found.needs_review for found in derivation.findings)
+    return replace(derivation, needs_review=needs_review)
+
+
+_derivers: dict[str, Deriver] = {}
+_building = threading.Lock()
+
+
+def deriver_for(recipe: Recipe) -> Deriver:
+    """Give this process's deriver for a recipe. The last two are kept."""
+    with _building:
+        deriver = _derivers[recipe.digest] = _derivers.pop(recipe.digest, None) or Deriver(recipe)
+        for digest in list(_derivers)[:-2]:
+            del _derivers[digest]
+        return deriver
+
+
+def derive_entries(recipe: Recipe, jobs: Sequence[Job]) -> list[Entry | Rejection]:
+    """Derive reports and pack them for the store. This is what a worker runs."""
+    derived = deriver_for(recipe).derive(jobs)
+    return [_entry(stored, job, recipe) for stored, job in zip(derived, jobs, strict=True)]
+
+
+def _entry(stored: StoredReport, job: Job, recipe: Recipe) -> Entry | Rejection:
+    report, derivation = stored.report, stored.derivation
+    ntriples = f"{to_ntriples(stored.asserted)}\n{to_ntriples(stored.inferred)}"
+    shared = shared_lines(report.id, filter(None, ntriples.split("\n")))
+    if foreign := next((line for line in shared if line.startswith(REPORTS)), None):
+        return Rejection(where_is(report), f"it describes {foreign.split()[0]}, which belongs to another report")
+    return Entry(
+        id=report.id,
+        digest=job.digest or content_digest(job.report),
+        source=report.source,
+        recipe=recipe.digest,
+        vehicle=vehicle_node(report),
+        confidence=min((finding.confidence for finding in stored.findings), default=1.0),
+        needs_review=derivation.needs_review,
+        violations=len(derivation.violations),
+        derivation=pack(msgspec.json.encode(derivation)),
+        triples=pack(ntriples.encode()),
+        shared=shared,
+        findings=[(found.part, found.damage, found.place or "", found.severity or "") for found in stored.findings],
+        words=searchable_words(report),
+    )
+
+
+def where_is(report: Report) -> str:
+    """Name a report in a message."""
+    return f"{report.source}, report {report.id}" if report.source else f"report {report.id}"
+
+
+def preview(recipe: Recipe, given: str | Mapping[str, Any] | Report) -> StoredReport:
+    """Derive one report that is not to be stored."""
+    if isinstance(given, Report):
+        report = given
+    else:
+        from extractors.readers.dispatch import report_from_fields
+
+        report = report_from_fields({"text": given} if isinstance(given, str) else given, ontology=recipe.ontology())
+    return deriver_for(recipe).derive([Job(replace(report, id=report.id or content_digest(report)[:16]))])[0]

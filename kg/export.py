@@ -1,0 +1,40 @@
+"""Writes the graph out, as a stream."""
+
+from collections.abc import Iterator
+from typing import IO
+
+import pyoxigraph
+from pyoxigraph import RdfFormat
+
+from kg.store.catalog import GRAPH, Catalog
+from ontology.errors import InputError
+from ontology.terms import PREFIXES
+
+FORMATS = {
+    "ntriples": RdfFormat.N_TRIPLES,
+    "nquads": RdfFormat.N_QUADS,
+    "turtle": RdfFormat.TURTLE,
+    "jsonld": RdfFormat.JSON_LD,
+    "rdfxml": RdfFormat.RDF_XML,
+}
+
+
+def export(catalog: Catalog, output: IO[bytes], format: str, *, asserted: bool, ontology: bool) -> None:
+    """Write the default graph and, in N-Quads, the user's named graphs too."""
+    if format not in FORMATS:
+        raise InputError(f"There is no format {format!r}. The formats are {', '.join(FORMATS)}.")
+    pieces = catalog.ntriples(inferred=not asserted, ontology=ontology)
+    if format in ("ntriples", "nquads"):
+        output.writelines(pieces)
+    else:
+        triples = (quad for piece in pieces for quad in sorted(_parse(piece), key=lambda quad: str(quad.subject)))
+        pyoxigraph.serialize(triples, output, FORMATS[format], prefixes=PREFIXES)
+    for iri, ntriples in catalog.documents(GRAPH).items() if format == "nquads" else ():
+        graph = pyoxigraph.NamedNode(iri)
+        pyoxigraph.serialize(
+            (pyoxigraph.Quad(*quad.triple, graph) for quad in _parse(ntriples)), output, FORMATS[format]
+        )
+
+
+def _parse(ntriples: bytes) -> Iterator[pyoxigraph.Quad]:
+    return pyoxigraph.parse(ntriples, RdfFormat.N_TRIPLES, lenient=True)

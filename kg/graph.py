@@ -1,0 +1,227 @@
+"""The facade. Each method hands its work to the module that does it, and imports that module when first called."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from itertools import groupby
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from kg.store.folder import StoreFolder
+from ontology.errors import InputError
+from ontology.records import Rejection, Report
+
+if TYPE_CHECKING:
+    from extractors.readers.dispatch import ReadOptions
+
+    from kg.answers import Answer
+    from kg.ingest import Summary
+    from kg.settings import Settings
+    from kg.store.catalog import Catalog
+    from kg.store.entries import StoredReport
+    from kg.store.search import Order, Page
+    from kg.store.snapshots import Snapshot
+    from kg.writer import Rederived, Writer
+    from ontology.loader import Ontology
+    from queries.questions import Value
+
+PathLike = str | os.PathLike[str]
+Source = PathLike | Mapping[str, Any] | Report | Rejection
+
+
+class KnowledgeGraph:
+    """A store of damage reports, made at `path` if there is none.
+
+    It keeps nothing open, always shows the latest published state, and may be shared between threads.
+    A write waits up to `wait` seconds for another writer.
+    """
+
+    def __init__(self, path: PathLike, *, create: bool = True, wait: float = 60) -> None:
+        self.store = StoreFolder(Path(path), create=create, wait=wait)
+        self.path = self.store.path
+
+    def __repr__(self) -> str:
+        return f"KnowledgeGraph({str(self.path)!r})"
+
+    def __len__(self) -> int:
+        with self.read() as catalog:
+            return len(catalog)
+
+    def __bool__(self) -> bool:
+        return True  # an empty graph is still a graph
+
+    def __contains__(self, report_id: str) -> bool:
+        with self.read() as catalog:
+            return report_id in catalog
+
+    @property
+    def generation(self) -> int:
+        """A number that rises with each published change."""
+        with self.read() as catalog:
+            return catalog.generation
+
+    @property
+    def settings(self) -> Settings:
+        with self.read() as catalog:
+            return catalog.settings
+
+    @property
+    def ontology(self) -> Ontology:
+        """The bundled ontology with this store's extensions."""
+        with self.read() as catalog:
+            return catalog.recipe().ontology()
+
+    @property
+    def outdated(self) -> int:
+        """How many reports were derived with another ontology, model or setting, and await `rederive`."""
+        with self.read() as catalog:
+            return catalog.count_outdated()
+
+    def ingest(
+        self,
+        sources: Source | Iterable[Source],
+        *,
+        options: ReadOptions | None = None,
+        source: str = "python",
+        id_prefix: str = "",
+        replace: bool = False,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: Callable[[Summary], object] | None = None,
+    ) -> Summary:
+        """Add or replace reports from files, folders, dictionaries of fields or `Report` records.
+
+        What cannot be taken is listed in the summary's `rejected`, and the rest is stored. A changed report replaces
+        the stored one from the same source; from another source it does so only with `replace`. `source` names the
+        source of dictionaries and of records that have none.
+        """
+        from kg.ingest import Ingest
+
+        run = Ingest(self.store, id_prefix=id_prefix, overwrite=replace, progress=progress)
+        return run.run(_read(sources, options, source, self.ontology), workers)
+
+    def extract(self, report: str | Mapping[str, Any] | Report) -> StoredReport:
+        """Derive the findings and triples of a text, a dictionary of fields or a `Report`, and store nothing."""
+        from kg.derive import preview
+
+        with self.read() as catalog:
+            recipe = catalog.recipe()
+        return preview(recipe, report)
+
+    def query(self, query: str, /, **values: Value) -> Answer:
+        """Run SPARQL, or a stored query by its name such as "q5". `values` bind its parameters, such as `lang`.
+
+        The usual prefixes (`ocd:`, `dg:`, `rdfs:`...) need no declaration.
+        """
+        from kg.answers import read_answer
+
+        return read_answer(*self.query_bytes(query, "text/tab-separated-values", "application/n-triples", values))
+
+    def query_bytes(
+        self, query: str, results_type: str, graph_type: str, values: Mapping[str, Value] | None = None
+    ) -> tuple[bytes, str]:
+        """Give a query's serialised answer and its media type: `results_type` for SELECT and ASK, else `graph_type`."""
+        from kg.querying import run_query
+        from queries.questions import bind, load_questions
+
+        stored = load_questions().get(query) if query.replace("-", "_").isidentifier() else None
+        return run_query(self.store, bind(stored.sparql if stored else query, values or {}), results_type, graph_type)
+
+    def report(self, report_id: str) -> StoredReport:
+        """Give a report with its findings and triples, or raise NotFoundError."""
+        with self.read() as catalog:
+            return catalog.report(report_id)
+
+    def search(
+        self, words: str = "", *, order: Order = "newest", offset: int = 0, limit: int = 50, **filters: Any
+    ) -> Page:
+        """Give a page of reports and their total. `filters` are the fields of `kg.store.search.Filter`."""
+        from kg.store.search import Filter, search
+
+        with self.read() as catalog:
+            return search(catalog, Filter(words, **filters), order, offset, limit)
+
+    def remove(self, *report_ids: str) -> None:
+        """Remove reports and all that was inferred from them. If one is not there, none is removed."""
+        with self.write() as writer:
+            for report_id in dict.fromkeys(report_ids):
+                writer.remove(report_id)
+
+    def configure(self, **settings: Any) -> None:
+        """Change settings; None restores a default. Stored reports follow on `rederive`."""
+        with self.write() as writer:
+            writer.configure(**settings)
+
+    def rederive(self, ids: Iterable[str] | None = None, *, workers: int | None = None) -> Rederived:
+        """Derive reports again (by default all) with the present ontology, models and settings, atomically."""
+        with self.write() as writer:
+            return writer.rederive(ids, workers=workers)
+
+    def export(
+        self, output: IO[bytes], format: str = "turtle", *, asserted: bool = False, ontology: bool = True
+    ) -> None:
+        """Write the graph to a binary file. `asserted` leaves out what was inferred."""
+        from kg.export import export
+
+        with self.read() as catalog:
+            export(catalog, output, format, asserted=asserted, ontology=ontology)
+
+    def backup(self, target: PathLike) -> None:
+        """Copy the store, as of one moment, to one new file. Readers and writers carry on meanwhile."""
+        from kg.store.maintenance import backup
+
+        backup(self.store, Path(target))
+
+    @classmethod
+    def restore(cls, backup: PathLike, path: PathLike) -> KnowledgeGraph:
+        """Make a store from a backup, in a new or empty folder."""
+        from kg.store.maintenance import restore
+
+        restore(Path(backup), Path(path))
+        return cls(path)
+
+    def compact(self) -> bool:
+        """Erase removed reports from the disk. False means that a reader still holds an old copy: run it again."""
+        from kg.store.maintenance import compact
+
+        return compact(self.store)
+
+    def read(self) -> AbstractContextManager[Catalog]:
+        """See reports, documents, files and changes as of one generation: `with graph.read() as catalog`."""
+        return self.store.read()
+
+    def write(self) -> AbstractContextManager[Writer]:
+        """Make several changes atomically: `with graph.write() as writer`. An exception undoes them all."""
+        from kg.writer import Writer
+
+        return self.store.write(Writer)
+
+    def snapshot(self) -> Snapshot:
+        """Hold the current Oxigraph folder against clean-up: `with graph.snapshot() as snapshot`."""
+        return self.store.snapshot()
+
+
+def _read(
+    sources: Source | Iterable[Source], options: ReadOptions | None, name: str, ontology: Ontology
+) -> Iterator[Report | Rejection]:
+    several = [sources] if isinstance(sources, str | os.PathLike | Mapping | Report | Rejection) else sources
+    for are_paths, group in groupby(enumerate(several, 1), lambda item: isinstance(item[1], str | os.PathLike)):
+        items: Iterator[tuple[int, Any]] = group
+        if are_paths:
+            from extractors.readers.dispatch import ReadOptions, read_paths
+
+            yield from read_paths([Path(path) for _, path in items], options or ReadOptions(), ontology)
+            continue
+        for number, item in items:
+            if isinstance(item, Mapping):
+                from extractors.readers.dispatch import report_from_fields
+
+                try:
+                    item = report_from_fields(item, ontology=ontology, options=options)
+                except InputError as error:
+                    item = Rejection(f"{name}, record {number}", str(error))
+            yield replace(item, source=name) if isinstance(item, Report) and not item.source else item

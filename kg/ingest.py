@@ -1,0 +1,147 @@
+"""The ingest pipeline: skip what is stored, derive the rest, and publish it batch by batch."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import islice
+
+from msgspec.structs import replace
+
+from kg.derive import Job, derive_entries, where_is
+from kg.identity import blobs_of, content_digest
+from kg.store.catalog import CORRECTIONS, Catalog
+from kg.store.folder import StoreFolder
+from kg.workers import Derived, Pool, derive_stream, weight
+from kg.writer import Writer
+from ontology.records import Rejection, Report
+
+# A batch is published when it reaches any of these. Larger ones load faster; smaller ones let other writers in sooner.
+PUBLISH_REPORTS = 3000
+PUBLISH_BYTES = 100_000_000
+PUBLISH_SECONDS = 15
+MAX_ID_LENGTH = 500
+
+
+@dataclass
+class Summary:
+    """What an ingest did. A report is counted as added or replaced once it is safely on disk."""
+
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+    rejected: list[Rejection] = field(default_factory=list)
+    warnings: list[Rejection] = field(default_factory=list)  # of reports that were stored, such as an unread page
+    ids: list[str] = field(default_factory=list, repr=False)  # of all reports that were not rejected
+    conflicts: int = 0  # how many of the rejections were for an id that is taken
+    read: int = 0  # reports and rejections seen so far
+
+
+class Ingest:
+    """One run over a stream of reports."""
+
+    def __init__(
+        self,
+        store: StoreFolder,
+        *,
+        id_prefix: str = "",
+        overwrite: bool = False,
+        progress: Callable[[Summary], object] | None = None,
+    ) -> None:
+        self._store = store
+        self._id_prefix = id_prefix
+        self._overwrite = overwrite
+        self._progress = progress or (lambda _: None)
+        self._summary = Summary()
+
+    def run(self, items: Iterable[Report | Rejection], workers: int | Pool | None = None) -> Summary:
+        with self._store.read() as catalog:
+            recipe = catalog.recipe()
+        waiting: Derived = []
+        size, since = 0, time.monotonic()
+        for batch in derive_stream(recipe, self._jobs(iter(items)), workers):
+            waiting += batch
+            size += sum(weight(job) for job, _ in batch)
+            if len(waiting) >= PUBLISH_REPORTS or size >= PUBLISH_BYTES or time.monotonic() - since >= PUBLISH_SECONDS:
+                self._publish(waiting)
+                waiting, size, since = [], 0, time.monotonic()
+        if waiting:
+            self._publish(waiting)
+        return self._summary
+
+    def _jobs(self, items: Iterator[Report | Rejection]) -> Iterator[Job]:
+        """Give the reports that need deriving."""
+        with closing(sqlite3.connect("")) as seen:  # spills to disk, however many reports there are
+            seen.execute("CREATE TABLE seen (id TEXT PRIMARY KEY, digest TEXT, source TEXT) WITHOUT ROWID")
+            while chunk := list(islice(items, 50)):
+                with self._store.read() as catalog:
+                    jobs = [job for item in chunk if (job := self._admit(item, seen, catalog))]
+                self._summary.read += len(chunk)
+                self._progress(self._summary)
+                yield from jobs
+
+    def _admit(self, item: Report | Rejection, seen: sqlite3.Connection, catalog: Catalog) -> Job | None:
+        if isinstance(item, Rejection):
+            self._summary.rejected.append(item)
+            return None
+        digest = content_digest(item)
+        report = replace(item, id=self._id_prefix + (item.id or digest[:16]))
+        if len(report.id) > MAX_ID_LENGTH or not report.id.isprintable():
+            reason = f"the id {report.id[:40]!r} has control characters or is longer than {MAX_ID_LENGTH}"
+            self._summary.rejected.append(Rejection(report.source, reason))
+        elif earlier := seen.execute("SELECT digest, source FROM seen WHERE id = ?", (report.id,)).fetchone():
+            if earlier[0] == digest:
+                self._summary.unchanged += 1
+            else:
+                where = "earlier in the same source" if earlier[1] == report.source else f"in {earlier[1]}"
+                self._conflict(report, f"a different report {where} has this id")
+        else:
+            seen.execute("INSERT INTO seen VALUES (?, ?, ?)", (report.id, digest, report.source))
+            job = Job(report, catalog.document(CORRECTIONS, report.id), digest)
+            return job if self._is_due(job, catalog) else None
+        return None
+
+    def _is_due(self, job: Job, catalog: Catalog) -> bool:
+        """Say whether a report is to be stored. If not, count it as unchanged or in conflict."""
+        report = job.report
+        stored = catalog.sql.execute("SELECT digest, source FROM reports WHERE id = ?", (report.id,)).fetchone()
+        if stored and stored[0] == job.digest:
+            self._summary.unchanged += 1
+            self._summary.ids.append(report.id)
+            return False
+        if stored and stored[1] != report.source and not self._overwrite:
+            self._conflict(
+                report,
+                f"the store has a different report with this id, from {stored[1] or 'another source'}; "
+                "use --replace to overwrite it, or --id-prefix to keep both",
+            )
+            return False
+        return True
+
+    def _conflict(self, report: Report, reason: str) -> None:
+        self._summary.conflicts += 1
+        self._summary.rejected.append(Rejection(where_is(report), reason))
+
+    def _publish(self, derived: Derived) -> None:
+        summary = self._summary
+        with self._store.write(Writer) as writer:
+            # Another writer may have stored these ids, corrected them or changed the recipe since they were derived.
+            recipe, before, stored = writer.recipe(), len(writer), []
+            for job, entry in derived:
+                if not self._is_due(job, writer):
+                    continue
+                corrections = writer.document(CORRECTIONS, job.report.id)
+                if not isinstance(entry, Rejection) and (entry.recipe, job.corrections) != (recipe.digest, corrections):
+                    (entry,) = derive_entries(recipe, [job._replace(corrections=corrections)])
+                if isinstance(entry, Rejection):
+                    summary.rejected.append(entry)
+                else:
+                    writer.put_entry(entry, blobs_of(job.report))
+                    stored.append(job.report)
+            added = len(writer) - before
+        summary.added += added
+        summary.replaced += len(stored) - added
+        summary.ids += [report.id for report in stored]
+        summary.warnings += [Rejection(where_is(report), warning) for report in stored for warning in report.warnings]
+        self._progress(summary)

@@ -1,0 +1,45 @@
+"""The IRIs of a report's nodes, and of the nodes that reports share."""
+
+import unicodedata
+from urllib.parse import quote
+
+from ontology.records import Report
+from ontology.terms import DG, PREFIXES, Term
+
+REPORTS = f"<{PREFIXES['dg']}report/"
+
+
+def segment(text: str) -> str:
+    """Write any text as one segment of an IRI's path."""
+    escaped = quote(text, safe="")
+    return escaped if escaped.strip(".") else escaped.replace(".", "%2E")  # "." and ".." would be resolved away
+
+
+def report_node(report_id: str, path: str = "") -> Term:
+    """Give the IRI of a report, or of a node within it such as "car", "part/1" or "damage/1"."""
+    return f"{REPORTS}{segment(report_id)}{'/' if path else ''}{path}>"
+
+
+def own_prefixes(report_id: str) -> tuple[str, str]:
+    """Give the ways in which the IRIs of a report's own nodes begin. Any other subject is shared."""
+    node = report_node(report_id)
+    return node, node[:-1] + "/"
+
+
+def compact_key(text: str) -> str:
+    """Reduce a registration or VIN to its letters and digits, so that "ab 123 cd" meets "AB-123-CD"."""
+    letters = unicodedata.normalize("NFKC", text).upper()
+    return "".join(str(unicodedata.decimal(letter, letter)) for letter in letters if letter.isalnum())
+
+
+def vehicle_node(report: Report) -> Term | None:
+    """Give the vehicle that a report is about: by its VIN, else by its registration."""
+    for kind, written in (("vin", report.vin), ("registration", report.registration)):
+        key = compact_key(written or "")
+        if key.strip("0X") and key not in _PLACEHOLDERS:
+            return DG[f"vehicle/{kind}/{segment(key)}"]
+    return None
+
+
+# What forms hold where there is no number. Taken as keys, they would make one vehicle of many.
+_PLACEHOLDERS = frozenset({"NA", "NC", "NIL", "NONE", "NULL", "TBC", "TBD", "UNKNOWN", "INCONNU", "INCONNUE", "SANS"})

@@ -1,0 +1,115 @@
+"""Finds reports by their words and findings, from the catalog's indexes."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from kg.naming import compact_key
+from kg.store.catalog import Catalog
+from kg.store.entries import Derivation, unpack_derivation
+from ontology.loader import reachable
+from ontology.records import Record, Report
+from ontology.terms import DG, RDFS, Term
+
+Order = Literal["newest", "oldest", "id", "confidence"]
+_ORDERS = {"newest": "number DESC", "oldest": "number", "id": "id", "confidence": "confidence, number"}
+_WORD = re.compile(r"[^\W_]+")
+
+
+class Filter(Record, frozen=True):
+    """Which reports to list. Part, damage, place and severity must all hold for one finding."""
+
+    words: str = ""  # each must begin a word of the text, id, registration, VIN, brand or model
+    part: Term | None = None  # a class, which takes in its subclasses and components
+    damage: Term | None = None  # a class, which takes in its subclasses
+    place: str | None = None  # "front" takes in "front left"
+    severity: str | None = None
+    needs_review: bool | None = None
+    has_violations: bool | None = None
+    vehicle: Term | None = None  # see kg.naming.vehicle_node
+
+
+class Page(NamedTuple):
+    total: int
+    reports: list[Derivation]
+
+
+class Tally(NamedTuple):
+    part: Term
+    damage: Term
+    place: str | None
+    severity: str | None
+    findings: int
+
+
+def searchable_words(report: Report) -> str:
+    """Give the text under which a report is found."""
+    numbers = [compact_key(number) for number in (report.registration, report.vin) if number]
+    fields = (report.id, report.registration, report.brand, report.model, *numbers, report.text)
+    return _fold(" ".join(filter(None, fields)))
+
+
+def search(catalog: Catalog, wanted: Filter, order: Order, offset: int, limit: int) -> Page:
+    """Give one page of the reports that pass a filter, and count them all."""
+    where, values = _where(catalog, wanted)
+    total = catalog.scalar(f"SELECT count(*) FROM reports WHERE {where}", *values)
+    page = f"SELECT number FROM reports WHERE {where} ORDER BY {_ORDERS[order]} LIMIT ? OFFSET ?"
+    numbers = catalog.sql.execute(page, (*values, min(limit, total), min(offset, total))).fetchall()
+    packed = (catalog.scalar("SELECT derivation FROM contents WHERE number = ?", number) for (number,) in numbers)
+    return Page(total, [unpack_derivation(content) for content in packed])
+
+
+def tally(catalog: Catalog) -> list[Tally]:
+    """Count the findings of each kind, commonest first."""
+    rows = catalog.sql.execute(
+        "SELECT part, damage, place, severity, count(*) FROM findings GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC"
+    )
+    return [
+        Tally(part, damage, place or None, severity or None, count) for part, damage, place, severity, count in rows
+    ]
+
+
+def _where(catalog: Catalog, wanted: Filter) -> tuple[str, list[object]]:
+    match = " ".join(f'"{word}"*' for word in _WORD.findall(_fold(wanted.words)))
+    where, values = _all_of(
+        {
+            "number IN (SELECT rowid FROM words WHERE words MATCH ?)": match or None,
+            "needs_review = ?": wanted.needs_review,
+            "(violations > 0) = ?": wanted.has_violations,
+            "vehicle = ?": wanted.vehicle,
+        }
+    )
+    finding, finding_values = _all_of(
+        {
+            "part IN (SELECT value FROM json_each(?))": _below(catalog, wanted.part, (RDFS.subClassOf, DG.componentOf)),
+            "damage IN (SELECT value FROM json_each(?))": _below(catalog, wanted.damage, (RDFS.subClassOf,)),
+            "instr(place, ?)": wanted.place or None,
+            "severity = ?": wanted.severity or None,
+        }
+    )
+    if finding_values:
+        where += f" AND number IN (SELECT number FROM findings WHERE {finding})"
+    return where, values + finding_values
+
+
+def _all_of(conditions: dict[str, object]) -> tuple[str, list[object]]:
+    """Join the SQL conditions that have a value."""
+    given = {condition: value for condition, value in conditions.items() if value is not None}
+    return " AND ".join(given) or "1", list(given.values())
+
+
+def _below(catalog: Catalog, cls: Term | None, links: Sequence[Term]) -> str | None:
+    """List a class and all below it, as JSON."""
+    if not cls:
+        return None
+    ontology = catalog.recipe().ontology()
+    classes = reachable(cls, lambda above: [below for link in links for below in ontology.subjects(link, above)])
+    return msgspec.json.encode(classes).decode()
+
+
+def _fold(text: str) -> str:
+    from extractors.text.folding import fold
+
+    return fold(text)

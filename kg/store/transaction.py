@@ -1,0 +1,189 @@
+"""Writes the catalog and the next snapshot together."""
+
+import sqlite3
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kg.store.catalog import CORRECTIONS, EXTENSION, GRAPH, Catalog
+from kg.store.entries import Entry, join_lines, lines_of, pack, shared_lines, unpack
+from kg.store.snapshots import Draft
+from ontology.errors import InputError, NotFoundError
+from ontology.terms import Triple, to_ntriples
+
+# Bytes of N-Triples that may wait in memory before they go to the draft.
+_PENDING_LIMIT = 48_000_000
+
+
+class Transaction(Catalog):
+    """Changes that are published together or not at all. Its reads see its own changes."""
+
+    def __init__(self, connection: sqlite3.Connection, snapshots: Path) -> None:
+        super().__init__(connection)
+        self._snapshots = snapshots
+        self._next = self.generation + 1
+        self._base: str | None = self.state("snapshot")
+        self._draft: Draft | None = None
+        self._removed: list[str] = []
+        self._added = bytearray()
+        self._changes_at_start = connection.total_changes
+
+    def put_entry(self, entry: Entry, blobs: Mapping[str, bytes]) -> tuple[list[str], list[str]]:
+        """Add a derived report or replace it whole. For one that is replaced, give the lines lost and gained."""
+        number = self.scalar("SELECT number FROM reports WHERE id = ?", entry.id)
+        ntriples = unpack(entry.triples)
+        lost: list[str] = []
+        gained: list[str] = []
+        if number is None:
+            self._hold(entry.shared)
+        else:
+            lost, gained = self._exchange(entry.id, self._take_out(number), lines_of(ntriples))
+            ntriples = join_lines(gained)
+        row = (number, entry.id, entry.digest, entry.source, entry.recipe, self._next, entry.vehicle)
+        review = (entry.confidence, entry.needs_review, entry.violations)
+        number = self.sql.execute("INSERT INTO reports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row + review).lastrowid
+        self.sql.execute("INSERT INTO contents VALUES (?, ?, ?)", (number, entry.derivation, entry.triples))
+        self.sql.execute("INSERT INTO words (rowid, folded) VALUES (?, ?)", (number, entry.words))
+        findings = [(number, position, *finding) for position, finding in enumerate(entry.findings)]
+        self.sql.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?)", findings)
+        for digest, content in blobs.items():
+            self.sql.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, content))
+            self.sql.execute("INSERT INTO attachments VALUES (?, ?)", (number, digest))
+        self._add(ntriples)
+        return lost, gained
+
+    def remove(self, report_id: str) -> None:
+        """Remove a report with its inferences, its corrections, and the files and shared nodes that only it had."""
+        number = self.scalar("SELECT number FROM reports WHERE id = ?", report_id)
+        if number is None:
+            raise NotFoundError(f"There is no report {report_id!r} in the store.")
+        self._exchange(report_id, self._take_out(number), [])
+        self.put_document(CORRECTIONS, report_id, None)
+
+    def put_document(self, kind: str, name: str, content: bytes | None) -> None:
+        """Keep any bytes under a kind and a name. None deletes them."""
+        if content != self.document(kind, name):
+            self.sql.execute("REPLACE INTO documents VALUES (?, ?, ?, ?)", (kind, name, self._next, content))
+
+    def put_extension(self, name: str, triples: Sequence[Triple] | None) -> None:
+        """Add or replace an extension of the ontology. None removes it. Stored reports follow on `rederive`."""
+        self.put_document(EXTENSION, name, None if triples is None else msgspec.json.encode(triples))
+
+    def put_graph(self, iri: str, ntriples: bytes | None) -> None:
+        """Replace one of the user's named graphs. None drops it. Blank nodes keep the labels that they are given."""
+        self._open_draft().replace_graph(iri, ntriples)
+        self.put_document(GRAPH, iri, ntriples)
+
+    def configure(self, **changes: Any) -> None:
+        """Change settings. Stored reports follow on `rederive`."""
+        for name, value in changes.items():
+            if name.endswith("_folder") and value is not None:
+                if not Path(value).is_dir():
+                    raise InputError(f"{name} cannot be {str(value)!r}: there is no such folder.")
+                changes[name] = str(Path(value).resolve())
+        if (settings := self.settings.changed(**changes)) != self.settings:
+            self.set_state(settings=msgspec.json.encode(settings))
+
+    def set_state(self, **values: object) -> None:
+        self.sql.executemany("REPLACE INTO state VALUES (?, ?)", values.items())
+
+    def rebuild(self) -> None:
+        """Make the snapshot afresh from the catalog, and forget what was removed. Call this before any other change."""
+        self._base = None
+        self.sql.execute("DELETE FROM removals")
+        self.sql.execute("DELETE FROM documents WHERE content IS NULL")
+        self.sql.execute("INSERT INTO words (words) VALUES ('rebuild')")
+        self.set_state(horizon=self.generation)
+        for ntriples in self.ntriples():
+            self._add(ntriples)
+        self._apply()
+        for iri, ntriples in self.documents(GRAPH).items():
+            self._open_draft().replace_graph(iri, ntriples)
+        self._open_draft().optimize()
+
+    def commit(self) -> None:
+        """Publish, if anything changed: write the snapshot, then name it in the commit that holds the rows."""
+        if not self.sql.in_transaction or self.sql.total_changes == self._changes_at_start:
+            return
+        self._update_ontology()
+        self._apply()
+        if self._draft:
+            self.set_state(snapshot=self._draft.finish(self._next))
+        self.set_state(generation=self._next)
+        self.sql.commit()
+
+    def abandon(self) -> None:
+        """Undo all changes. This is the last thing to do in a transaction that was only a trial."""
+        self.sql.rollback()
+
+    def close(self) -> None:
+        """Drop whatever was not committed."""
+        if self._draft:
+            self._draft.discard()
+        self.sql.rollback()
+
+    def _update_ontology(self) -> None:
+        recipe = self.recipe()
+        if recipe.ontology_digest != self.state("ontology_digest"):
+            ntriples = to_ntriples(recipe.ontology().triples).encode()
+            _, gained = self._exchange(None, lines_of(self.stored_ontology()), lines_of(ntriples))
+            self._add(join_lines(gained))
+            self.set_state(
+                ontology=pack(ntriples), ontology_digest=recipe.ontology_digest, ontology_generation=self._next
+            )
+
+    def _take_out(self, number: int) -> list[str]:
+        """Delete a report's rows, and give its triples."""
+        if self.scalar("SELECT generation FROM reports WHERE number = ?", number) == self._next:
+            self._apply()  # removals are applied before additions, and this report's additions may still be waiting
+        lines = lines_of(unpack(self.scalar("SELECT triples FROM contents WHERE number = ?", number)))
+        digests = self.sql.execute("SELECT digest FROM attachments WHERE number = ?", (number,)).fetchall()
+        for table in ("reports", "contents", "findings", "attachments"):
+            self.sql.execute(f"DELETE FROM {table} WHERE number = ?", (number,))
+        self.sql.execute("DELETE FROM words WHERE rowid = ?", (number,))
+        unused = (
+            "DELETE FROM blobs WHERE digest = ? AND NOT EXISTS (SELECT 1 FROM attachments WHERE digest = blobs.digest)"
+        )
+        self.sql.executemany(unused, digests)
+        return lines
+
+    def _exchange(self, report_id: str | None, old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+        """Give up the lines that a report (or the ontology) no longer has, and take a hold on its new shared ones."""
+        before, after = set(old), set(new)
+        lost, gained = [line for line in old if line not in after], [line for line in new if line not in before]
+        self._hold(gained if report_id is None else shared_lines(report_id, gained))
+        released = lost if report_id is None else shared_lines(report_id, lost)
+        still_held = {line for line in released if self._release(line)}
+        self._removed += [line for line in lost if line not in still_held]
+        return lost, gained
+
+    def _hold(self, lines: Iterable[str]) -> None:
+        hold = "INSERT INTO shared VALUES (?, 1) ON CONFLICT (triple) DO UPDATE SET holders = holders + 1"
+        self.sql.executemany(hold, zip(lines))
+
+    def _release(self, line: str) -> bool:
+        """Give up one hold on a shared triple, and say whether anything else holds it."""
+        if self.sql.execute("DELETE FROM shared WHERE triple = ? AND holders = 1", (line,)).rowcount:
+            return False
+        self.sql.execute("UPDATE shared SET holders = holders - 1 WHERE triple = ?", (line,))
+        return True
+
+    def _add(self, ntriples: bytes) -> None:
+        self._added += ntriples
+        if len(self._added) + 200 * len(self._removed) > _PENDING_LIMIT:
+            self._apply()
+
+    def _apply(self) -> None:
+        if self._removed:
+            removed, self._removed = join_lines(self._removed), []
+            self.sql.execute("INSERT INTO removals VALUES (?, ?)", (self._next, pack(removed)))
+            self._open_draft().remove(removed)
+        if self._added:
+            added, self._added = bytes(self._added), bytearray()
+            self._open_draft().add(added)
+
+    def _open_draft(self) -> Draft:
+        self._draft = self._draft or Draft(self._snapshots, self._base)
+        return self._draft
