@@ -10,6 +10,8 @@ from typing import IO, TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from ontology.errors import InputError
+
 if TYPE_CHECKING:
     from kg import KnowledgeGraph
 
@@ -46,6 +48,14 @@ def note_outdated(graph: "KnowledgeGraph") -> None:
             f"Note: `damagegraph rederive` is due for {count(outdated, 'report')}: "
             "the ontology, the models or a setting changed since they were read."
         )
+
+
+def read_input(source: str) -> str:
+    """Read a UTF-8 file, or standard input for "-"."""
+    try:
+        return (sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes()).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{'Standard input' if source == '-' else source} is not in UTF-8.") from None
 
 
 def count(number: int, noun: str) -> str:

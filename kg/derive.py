@@ -67,9 +67,7 @@ class Deriver:
             ]
             outcomes = self._reasoner.reason(asserted)
         return [
-            StoredReport(
-                replace(each, violations=tuple(msgspec.to_builtins(outcome.violations))), triples, outcome.inferred
-            )
+            StoredReport(replace(each, violations=tuple(outcome.violations)), triples, outcome.inferred)
             for each, triples, outcome in zip(derivations, asserted, outcomes, strict=True)
         ]
 
@@ -180,10 +178,10 @@ def where_is(report: Report) -> str:
 
 def preview(recipe: Recipe, given: str | Mapping[str, Any] | Report) -> StoredReport:
     """Derive one report that is not to be stored."""
-    if isinstance(given, Report):
-        report = given
-    else:
+    if isinstance(given, Mapping):
         from extractors.readers.dispatch import report_from_fields
 
-        report = report_from_fields({"text": given} if isinstance(given, str) else given, ontology=recipe.ontology())
+        report = report_from_fields(given, ontology=recipe.ontology())
+    else:
+        report = Report(text=given) if isinstance(given, str) else given
     return deriver_for(recipe).derive([Job(replace(report, id=report.id or content_digest(report)[:16]))])[0]

@@ -1,6 +1,6 @@
 """Writes the graph out, as a stream."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import pyoxigraph
@@ -8,7 +8,7 @@ from pyoxigraph import RdfFormat
 
 from kg.store.catalog import GRAPH, Catalog
 from ontology.errors import InputError
-from ontology.terms import PREFIXES
+from ontology.terms import PREFIXES, Triple, to_ntriples
 
 FORMATS = {
     "ntriples": RdfFormat.N_TRIPLES,
@@ -34,6 +34,11 @@ def export(catalog: Catalog, output: IO[bytes], format: str, *, asserted: bool, 
         pyoxigraph.serialize(
             (pyoxigraph.Quad(*quad.triple, graph) for quad in _parse(ntriples)), output, FORMATS[format]
         )
+
+
+def write_triples(triples: Iterable[Triple], output: IO[bytes], format: str) -> None:
+    """Write a few triples, those of one subject together."""
+    pyoxigraph.serialize(_parse(to_ntriples(sorted(triples)).encode()), output, FORMATS[format], prefixes=PREFIXES)
 
 
 def _parse(ntriples: bytes) -> Iterator[pyoxigraph.Quad]:

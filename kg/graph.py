@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from kg.answers import Answer
     from kg.ingest import Summary
+    from kg.recipe import Recipe
     from kg.settings import Settings
     from kg.store.catalog import Catalog
     from kg.store.entries import StoredReport
@@ -70,10 +71,15 @@ class KnowledgeGraph:
             return catalog.settings
 
     @property
+    def recipe(self) -> Recipe:
+        """The settings and extensions with which reports are derived."""
+        with self.read() as catalog:
+            return catalog.recipe()
+
+    @property
     def ontology(self) -> Ontology:
         """The bundled ontology with this store's extensions."""
-        with self.read() as catalog:
-            return catalog.recipe().ontology()
+        return self.recipe.ontology()
 
     @property
     def outdated(self) -> int:
@@ -108,9 +114,7 @@ class KnowledgeGraph:
         """Derive the findings and triples of a text, a dictionary of fields or a `Report`, and store nothing."""
         from kg.derive import preview
 
-        with self.read() as catalog:
-            recipe = catalog.recipe()
-        return preview(recipe, report)
+        return preview(self.recipe, report)
 
     def query(self, query: str, /, **values: Value) -> Answer:
         """Run SPARQL, or a stored query by its name such as "q5". `values` bind its parameters, such as `lang`.

@@ -1,7 +1,9 @@
 """The IRIs of a report's nodes, and of the nodes that reports share."""
 
+import re
 import unicodedata
-from urllib.parse import quote
+from functools import lru_cache
+from urllib.parse import quote, unquote
 
 from ontology.records import Report
 from ontology.terms import DG, PREFIXES, Term
@@ -24,6 +26,18 @@ def own_prefixes(report_id: str) -> tuple[str, str]:
     """Give the ways in which the IRIs of a report's own nodes begin. Any other subject is shared."""
     node = report_node(report_id)
     return node, node[:-1] + "/"
+
+
+def owner_of(node: Term) -> str | None:
+    """Give the id of the report that a node belongs to, or None for a shared node."""
+    return unquote(node[len(REPORTS) : -1].partition("/")[0]) if node.startswith(REPORTS) else None
+
+
+@lru_cache(maxsize=1024)
+def attribute_property(name: str) -> Term:
+    """Give the property for a field that the ontology does not know. RDF/XML needs it to end in an XML name."""
+    words = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")
+    return DG[f"attribute/{'' if words[:1].isalpha() else '_'}{words}"]
 
 
 def compact_key(text: str) -> str:

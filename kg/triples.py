@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
 
-from kg.naming import report_node, segment, vehicle_node
+from kg.naming import attribute_property, report_node, segment, vehicle_node
 from kg.settings import Settings
 from ontology.loader import Ontology
 from ontology.records import CostLine, Decision, Finding, Mention, Origin, Photo, Reading, Report
@@ -41,9 +41,12 @@ class ReportTriples:
     def write(self, findings: Sequence[Finding], reading: Reading, *, needs_review: bool) -> list[Triple]:
         """Give all the triples, each once. `reading.brand` and `reading.model` are the car's, where they are known."""
         report = self._report
+        if any((predicate, value) == (RDF.type, DG.Report) for _, predicate, value in report.triples):
+            return list(dict.fromkeys(report.triples))  # from an export, so already complete
         self._triples += [(self._node, RDF.type, DG.Report), (self._node, DCTERMS.identifier, literal(report.id))]
         if report.triples:
-            return self._as_given()
+            cars = [(self._node, DG.car, s) for s, p, o in report.triples if (p, o) == (RDF.type, OCD.Car)]
+            return list(dict.fromkeys([*self._triples, *cars, *report.triples]))
         self._describe_report(needs_review)
         self._describe_car(reading)
         for number, finding in enumerate(findings, 1):
@@ -57,13 +60,6 @@ class ReportTriples:
         for photo in report.photos:
             self._photo(photo)
         return list(dict.fromkeys(self._triples))
-
-    def _as_given(self) -> list[Triple]:
-        """Take a report that came as RDF as it is, and tie its cars to it unless it does so itself."""
-        given = self._report.triples
-        if not any(predicate == DG.car for _, predicate, _ in given):
-            self._triples += [(self._node, DG.car, s) for s, p, o in given if (p, o) == (RDF.type, OCD.Car)]
-        return list(dict.fromkeys([*self._triples, *given]))
 
     def _describe_report(self, needs_review: bool) -> None:
         report = self._report
@@ -206,7 +202,7 @@ class ReportTriples:
             self._triples.append((node, DG.seenIn, self._child(f"photo/{segment(origin.photo)}")))
 
     def _attributes(self, owner: Term, attributes: dict[str, str]) -> None:
-        self._state(owner, *((DG[f"attribute/{segment(name)}"], value) for name, value in attributes.items()))
+        self._state(owner, *((attribute_property(name), value) for name, value in attributes.items()))
 
     def _linked(self, predicate: Term, path: str, cls: Term) -> Term:
         node = self._child(path)

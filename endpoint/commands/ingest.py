@@ -1,18 +1,25 @@
 """Commands that read reports: ingest, extract and demo."""
 
+import dataclasses
+import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from endpoint.commands.query import print_answer
 from endpoint.console import (
     DEFAULT_STORE,
     FormatOption,
+    LangOption,
     StoreOption,
     WorkersOption,
     open_graph,
+    output_file,
     print_json,
+    print_table,
     progress_bar,
+    read_input,
     say,
 )
 
@@ -22,6 +29,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _SHOWN = 50
+_DEMO_ROWS = 8
 
 
 @app.command()
@@ -56,3 +64,74 @@ def print_summary(summary: "Summary", format: str) -> None:
         if len(problems) > _SHOWN:
             say(f"{label}: {len(problems) - _SHOWN:,} more, which --format json lists.")
     print(", ".join(f"{number:,} {name}" for name, number in (counts | {"rejected": len(summary.rejected)}).items()))
+
+
+@app.command()
+def extract(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="A report's text, or - for standard input.")],
+    store: Annotated[
+        Path | None,
+        typer.Option(envvar="DAMAGEGRAPH_STORE", metavar="DIR", help="Use this store's settings and extensions."),
+    ] = None,
+    driver_side: Annotated[Literal["left", "right"] | None, typer.Option(help="The side of the driver's seat.")] = None,
+    lang: LangOption = "en",
+    format: Annotated[Literal["table", "json", "turtle"], typer.Option(help="How to print the result.")] = "table",
+) -> None:
+    """Show the findings of one text, storing nothing."""
+    from kg.derive import preview
+    from kg.export import write_triples
+    from kg.outline import outline
+    from kg.recipe import Recipe
+    from ontology.records import Report
+
+    store = store or (DEFAULT_STORE if DEFAULT_STORE.is_dir() else None)
+    recipe = open_graph(store).recipe if store else Recipe()
+    stored = preview(recipe, Report(text=read_input(text) if text == "-" else text, driver_side=driver_side))
+    if format == "turtle":
+        with output_file(None) as file:
+            write_triples(stored.asserted + stored.inferred, file, "turtle")
+        return
+    found = outline(stored, recipe.ontology(), lang)
+    if format == "json":
+        print_json(found)
+        return
+    columns = ("part", "place", "damage", "severity", "action", "confidence", "words")
+    rows = [[getattr(finding, column) for column in columns] for finding in found.findings]
+    if car := " ".join(filter(None, (found.brand, found.model))):
+        print(car)
+    if rows:
+        print_table(columns, rows)
+    elif not found.unattached:
+        print("No damage was found.")
+    for words in found.unattached:
+        print(f"Damage with no part: {words!r}")
+    for violation in found.violations:
+        say(f"Warning: {violation}")
+
+
+@app.command()
+def demo(
+    store: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for the examples' store, apart from your own reports.")
+    ] = Path("damagegraph-demo"),
+    lang: LangOption = "en",
+) -> None:
+    """Ingest the bundled example reports and answer the seven competency questions."""
+    from kg import KnowledgeGraph
+    from kg.examples import EXAMPLES
+    from queries.questions import load_questions
+
+    graph = KnowledgeGraph(store)
+    say("Ingesting the example reports, whose vehicles and costs are invented...")
+    summary = graph.ingest(EXAMPLES, replace=True)
+    if graph.outdated:
+        graph.rederive(summary.ids)
+    print_summary(summary, "table")
+    where = f"--store {shlex.quote(str(store))}"
+    for name, question in list(load_questions().items())[:7]:
+        answer = graph.query(name, **({"lang": lang} if "lang" in question.parameters else {}))
+        print()
+        print_answer(dataclasses.replace(answer, rows=answer.rows[:_DEMO_ROWS]), f"{name}. {question.title}")
+        if len(answer) > _DEMO_ROWS:
+            print(f"... and {len(answer) - _DEMO_ROWS:,} more: damagegraph query {where} {name}")
+    print(f"\nTo browse these reports and serve them over SPARQL: damagegraph serve {where}")

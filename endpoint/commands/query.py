@@ -1,13 +1,11 @@
 """Commands that read the graph: query and export."""
 
 import os
-import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from endpoint.console import DEFAULT_STORE, OutputOption, StoreOption, open_graph, output_file, print_table
+from endpoint.console import DEFAULT_STORE, OutputOption, StoreOption, open_graph, output_file, print_table, read_input
 from ontology.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +37,7 @@ def query(
         typer.Argument(metavar="QUERY", help="A file, - for standard input, a stored query such as q1, or SPARQL."),
     ],
     key: Annotated[
-        str | None, typer.Argument(metavar="[KEY]", help="For q5 and q6: a registration, a VIN or a report's id.")
+        str | None, typer.Argument(metavar="[KEY]", help="For q5: a registration, a VIN or a report's id.")
     ] = None,
     store: StoreOption = DEFAULT_STORE,
     format: Annotated[
@@ -81,11 +79,9 @@ def _query_text(source: str) -> str:
     if source in questions or (("{" in source or "<" in source) and not os.path.exists(source)):  # noqa: PTH110
         return source
     try:
-        return (sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes()).decode("utf-8-sig")
+        return read_input(source)
     except FileNotFoundError:
         raise InputError(f"{source} is not a file, nor one of the stored queries {', '.join(questions)}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{source} is not in UTF-8, which SPARQL requires.") from None
 
 
 def print_answer(answer: "Answer", title: str | None = None) -> None:

@@ -2,13 +2,13 @@
 
 import zlib
 from collections.abc import Iterable
-from typing import Any
 
 import msgspec
 
 from kg.naming import own_prefixes
 from ontology.records import Extraction, Finding, Reading, Record, Report
 from ontology.terms import Triple
+from reasoning.shacl.violations import Violation
 
 
 class Derivation(Record, frozen=True):
@@ -19,7 +19,7 @@ class Derivation(Record, frozen=True):
     reading: Reading = Reading()
     findings: tuple[Finding, ...] = ()  # the final ones: findings[0] is the node "damage/1"
     amended: Report | None = None  # the report with the fields that were found in its text or corrected, if any
-    violations: tuple[Any, ...] = ()  # the reasoner's, as plain JSON values
+    violations: tuple[Violation, ...] = ()
     needs_review: bool = False
     document: str | None = None  # the digest of the PDF
 

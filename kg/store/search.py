@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from extractors.text.folding import fold
 from kg.naming import compact_key
 from kg.store.catalog import Catalog
 from kg.store.entries import Derivation, unpack_derivation
@@ -110,6 +111,4 @@ def _below(catalog: Catalog, cls: Term | None, links: Sequence[Term]) -> str | N
 
 
 def _fold(text: str) -> str:
-    from extractors.text.folding import fold
-
-    return fold(text)
+    return text.lower() if text.isascii() else " ".join(map(fold, text.split()))
