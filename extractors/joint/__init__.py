@@ -1,0 +1,1 @@
+"""The default model: one BiLSTM that tags entities and scores their relations."""

@@ -1,0 +1,1 @@
+"""Free text to mentions and candidate triples."""

@@ -1,0 +1,73 @@
+"""Text to candidate triples: tokens, lexicon, tagger, relation classifier, linking."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+from pathlib import Path
+
+from extractors.text.catalogue import load_models
+from extractors.text.interfaces import Span
+from extractors.text.lexicon import Lexicon
+from extractors.text.linking import Linker
+from extractors.text.passages import Passage, PassageReader
+from extractors.text.vectors import BUNDLED_MODELS
+from ontology.loader import Ontology
+from ontology.records import Candidate, Extraction, Mention, Respelling
+
+_PASSAGES_AT_ONCE = 512
+_Analysis = tuple[Passage, list[Span], list[Candidate]]
+
+
+class TextExtractor:
+    """Reads texts with the bundled models, or with those in `model_folder`.
+
+    >>> from ontology.loader import load_ontology
+    >>> (extraction,) = TextExtractor(load_ontology()).extract(["hood dented"])
+    >>> [mention.kind for mention in extraction.mentions]
+    ['CarParts', 'Damage']
+    """
+
+    def __init__(self, ontology: Ontology, model_folder: Path | None = None) -> None:
+        self._read = PassageReader(Lexicon.of(ontology))
+        self._linker = Linker(ontology)
+        self._tagger, self._classifier = load_models(model_folder or BUNDLED_MODELS, ontology)
+
+    def extract(self, texts: Sequence[str]) -> list[Extraction]:
+        """Give each text's mentions and scored relations. Many texts at once are much faster than one at a time."""
+        passages = [self._read(text) for text in texts]
+        analyses = self._analyse([passage for own in passages for passage in own])
+        return [self._merge(list(islice(analyses, len(own)))) for own in passages]
+
+    def _analyse(self, passages: Sequence[Passage]) -> Iterator[_Analysis]:
+        for at in range(0, len(passages), _PASSAGES_AT_ONCE):
+            batch = passages[at : at + _PASSAGES_AT_ONCE]
+            spans = self._tagger.tag(batch)
+            candidates = self._classifier.relate(batch, spans)
+            for passage in batch:
+                passage.cache.clear()
+            yield from zip(batch, spans, candidates, strict=True)
+
+    def _merge(self, analyses: Sequence[_Analysis]) -> Extraction:
+        """Join a text's passages. What lies in a passage's context was taken from the passage before."""
+        mentions: list[Mention] = []
+        candidates: list[Candidate] = []
+        respellings: list[Respelling] = []
+        indices_at: dict[tuple[str, int], range] = {}
+        languages: Counter[str | None] = Counter()
+        for passage, spans, scored in analyses:
+            languages[passage.lang] += len(passage.words)
+            keys = [(span.kind, passage.starts[span.first]) for span in spans]
+            for span, key in zip(spans, keys, strict=True):
+                if span.end > passage.context and key not in indices_at:
+                    linked, corrections = self._linker.link(passage, span)
+                    indices_at[key] = range(len(mentions), len(mentions) + len(linked))
+                    mentions += linked
+                    respellings += corrections
+            for each in scored:
+                if max(spans[each.subject].end, spans[each.object].end) > passage.context:
+                    ends = product(indices_at.get(keys[each.subject], ()), indices_at.get(keys[each.object], ()))
+                    candidates += [
+                        Candidate(one, each.relation, other, round(each.confidence, 3)) for one, other in ends
+                    ]
+        lang = max(languages, key=languages.__getitem__, default=None)
+        return Extraction(lang, tuple(mentions), tuple(candidates), tuple(respellings))

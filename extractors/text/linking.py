@@ -1,0 +1,93 @@
+"""Links tagged words to the ontology. The lexicon names the fine class; a model settles what the lexicon leaves open."""
+
+from collections.abc import Sequence
+
+from extractors.text.features import meaning_of
+from extractors.text.folding import is_arabic
+from extractors.text.inflection import ARABIC_DUAL_ENDINGS
+from extractors.text.interfaces import Span
+from extractors.text.lexicon import Fit, Hit, concepts_by_kind, head_of
+from extractors.text.passages import Passage
+from ontology.categories import categories
+from ontology.loader import Ontology
+from ontology.records import EntityKind, Mention, Respelling
+from ontology.terms import DG, OCD, Term
+
+_OVERRULES_A_LABEL = 0.9
+_UNLISTED_WORDS = 0.8  # how often a model's guess is right for words that no label has
+
+
+class Linker:
+    def __init__(self, ontology: Ontology) -> None:
+        self._ontology = ontology
+        broad = set(categories(ontology))
+        self._concept_meaning: dict[tuple[EntityKind, str], Term] = {
+            (kind, meaning_of(ontology, kind, concept)): concept
+            for kind, concepts in concepts_by_kind(ontology).items()
+            for concept in concepts
+            if concept in broad or kind in ("Place", "Severity")
+        }
+
+    def link(self, passage: Passage, span: Span) -> tuple[list[Mention], list[Respelling]]:
+        """Give the span's mention, or one for each position in a place, and the corrections that it rests on."""
+        hits = [hit for hit in passage.hits if hit.kind == span.kind and hit.first < span.end and span.first < hit.end]
+        if span.kind == "Place":
+            return self._link_place(passage, span, hits)
+        concept, hit, certainty = self._choose(passage, span, hits)
+        paired = span.kind == "CarParts" and _is_dual(passage, span, hit)
+        confidence = round(span.confidence * certainty, 3)
+        mention = Mention(
+            span.kind, *passage.offsets(span.first, span.end), concept, confidence, round(span.asserted, 3), paired
+        )
+        return [mention], _respellings(passage, [hit] if hit else [])
+
+    def _choose(self, passage: Passage, span: Span, hits: Sequence[Hit]) -> tuple[Term | None, Hit | None, float]:
+        head = head_of(hits, passage.lang)
+        if not span.guesses or span.kind in ("CarBrand", "CarModel"):
+            return (head.concept if head else None), head, 1.0
+        guess, chance = max(span.guesses.items(), key=lambda each: each[1])
+        whole = head and head.fit == Fit.EXACT and head.first <= span.first and span.end <= head.end
+        agreeing = [hit for hit in hits if self._agreeing(hit, guess)]
+        if head and whole and not agreeing and not self._is_overruled(head, chance):
+            return head.concept, head, 0.9
+        if agreed := head_of(agreeing, passage.lang):
+            return self._agreeing(agreed, guess), agreed, 1.0 if whole else chance
+        generic = OCD.CarParts if span.kind == "CarParts" else None
+        return self._concept_meaning.get((span.kind, guess), generic), None, chance * (1 if hits else _UNLISTED_WORDS)
+
+    def _is_overruled(self, hit: Hit, chance: float) -> bool:
+        """Context can change the kind of a damage ("paint cracked"); a part's label stands unless it names no part."""
+        return hit.concept in (DG.Piece, DG.Impact) or (hit.kind == "Damage" and chance > _OVERRULES_A_LABEL)
+
+    def _agreeing(self, hit: Hit, guess: str) -> Term | None:
+        concepts = (entry.concept for entry in hit.entries)
+        return next((each for each in concepts if meaning_of(self._ontology, hit.kind, each) == guess), None)
+
+    def _link_place(self, passage: Passage, span: Span, hits: Sequence[Hit]) -> tuple[list[Mention], list[Respelling]]:
+        guess = max(span.guesses, key=span.guesses.__getitem__, default="")
+        stated = set(guess.split())
+
+        def position(hit: Hit) -> Term:
+            meanings = {entry.concept: meaning_of(self._ontology, "Place", entry.concept) for entry in hit.entries}
+            return max(meanings, key=lambda concept: len(stated & set(meanings[concept].split())))
+
+        found = [(hit.first, hit.end, position(hit)) for hit in hits]
+        if not found:
+            guessed = [self._concept_meaning.get(("Place", word)) for word in guess.split()]
+            found = [(span.first, span.end, concept) for concept in guessed if concept]
+        confidence = round(span.confidence, 3)
+        mentions = [
+            Mention("Place", *passage.offsets(first, end), concept, confidence) for first, end, concept in found
+        ]
+        return mentions, _respellings(passage, hits)
+
+
+def _is_dual(passage: Passage, span: Span, hit: Hit | None) -> bool:
+    word = passage.words[span.first]
+    if not (hit and is_arabic(word.folded) and word.folded.endswith(ARABIC_DUAL_ENDINGS) and word.stems):
+        return False
+    return not word.stems[0][0].endswith(ARABIC_DUAL_ENDINGS)
+
+
+def _respellings(passage: Passage, hits: Sequence[Hit]) -> list[Respelling]:
+    return [Respelling(*passage.offsets(hit.first, hit.end), hit.entries[0].label) for hit in hits if hit.respelled]

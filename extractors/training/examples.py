@@ -1,0 +1,48 @@
+"""Labelled texts, and their alignment with tokens."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+
+from extractors.text.interfaces import Annotated, Span
+from extractors.text.passages import PassageReader
+from ontology.records import Candidate, EntityKind, Record
+
+
+class Label(Record, frozen=True):
+    """A marked entity. `meaning` is a category's name, a severity or a place's words, where the labeller gave one."""
+
+    kind: EntityKind
+    start: int
+    end: int
+    meaning: str | None = None
+    asserted: bool = True
+
+
+class Example(Record, frozen=True):
+    """A text with its entities, in order, and the relations between them by index."""
+
+    text: str
+    labels: tuple[Label, ...] = ()
+    links: tuple[Candidate, ...] = ()
+    lang: str | None = None
+    genre: str = ""
+
+
+def annotate(example: Example, read: PassageReader) -> Iterator[Annotated]:
+    """Give each passage of the example with the labels that fall inside it, widened to whole tokens."""
+    for passage in read(example.text):
+        begin, finish = passage.offsets(0, len(passage.words))
+        spans: list[Span] = []
+        index_of: dict[int, int] = {}
+        for index, label in enumerate(example.labels):
+            first, end = bisect_right(passage.starts, label.start) - 1, bisect_left(passage.starts, label.end)
+            if begin <= label.start and label.end <= finish and (not spans or spans[-1].end <= first) and first < end:
+                index_of[index] = len(spans)
+                guesses = {label.meaning: 1.0} if label.meaning else {}
+                spans.append(Span(label.kind, first, end, asserted=float(label.asserted), guesses=guesses))
+        links = [
+            Candidate(index_of[link.subject], link.relation, index_of[link.object])
+            for link in example.links
+            if link.subject in index_of and link.object in index_of
+        ]
+        yield Annotated(passage, spans, links)

@@ -1,0 +1,1 @@
+"""Type and validation reasoning: from scored candidate triples to findings."""

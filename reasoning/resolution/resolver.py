@@ -1,0 +1,203 @@
+"""Settles a text's candidate triples into findings, and records each decision."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Literal, cast
+
+from ontology.loader import Ontology
+from ontology.places import compose_places, place_on
+from ontology.records import Candidate, Decision, Extraction, Finding, Mention, Origin, Reading, Severity, Side
+from ontology.terms import DG, OCD, RDF, Term, text_of
+from reasoning.resolution.knowledge import (
+    can_affect,
+    concept_of,
+    damage_read_on,
+    fits,
+    is_unspecified,
+    part_read_at,
+)
+
+LIKELY = 0.5
+SURE = 0.8  # a finding below this is marked for review
+
+
+class Resolver:
+    def __init__(self, ontology: Ontology) -> None:
+        self._ontology = ontology
+
+    def resolve(self, text: str, extraction: Extraction, driver_side: Side = "left") -> Reading:
+        """Give the findings that the text asserts, with one part and at most one place each."""
+        return _Resolution(self._ontology, text, extraction, driver_side).reading()
+
+
+class _Resolution:
+    """The working state for one text."""
+
+    def __init__(self, ontology: Ontology, text: str, extraction: Extraction, driver_side: Side) -> None:
+        self._ontology, self._text, self._driver_side = ontology, text, driver_side
+        self._mentions = extraction.mentions
+        self._decisions: list[Decision] = []
+        self._parts: dict[int, list[Candidate]] = defaultdict(list)  # by damage
+        self._about: dict[tuple[int, str], list[Candidate]] = defaultdict(list)  # by subject and relation
+        for candidate in filter(self._is_kept, extraction.candidates):
+            if candidate.relation == "hasDamage":
+                self._parts[candidate.object].append(candidate)
+            else:
+                self._about[candidate.subject, candidate.relation].append(candidate)
+
+    def reading(self) -> Reading:
+        findings: list[Finding] = []
+        unattached = []
+        for index, mention in enumerate(self._mentions):
+            if mention.kind == "Damage" and mention.concept:
+                found = list(self._findings_of(index))
+                findings += found
+                if not found and mention.asserted * mention.confidence >= LIKELY:
+                    unattached.append(mention)
+        kept = self._without_repeats(findings)
+        brand, model = self._vehicle()
+        return Reading(kept, tuple(unattached), brand, model, tuple(dict.fromkeys(self._decisions)))
+
+    def _is_kept(self, candidate: Candidate) -> bool:
+        if candidate.confidence < LIKELY:
+            return False
+        subject, value = self._mentions[candidate.subject], self._mentions[candidate.object]
+        if fits(self._ontology, subject.concept, candidate.relation, value.concept):
+            return True
+        if subject.concept and value.concept:
+            relation = f"{self._quote(subject)} {candidate.relation} {self._quote(value)}"
+            self._decide("dropped", "type", f"{relation} breaks the relation's domain or range")
+        return False
+
+    def _findings_of(self, index: int) -> Iterator[Finding]:
+        damage = self._mentions[index]
+        own_places = self._about.get((index, "PlacedIn"), [])
+        links = self._possible_parts(damage, self._parts.get(index, []))
+        if not links and own_places and damage.asserted >= LIKELY:
+            zone = self._mentions[own_places[0].object]
+            self._decide(
+                "added", "implicit", f"{self._quote(damage)} at {self._quote(zone)} names no part: it is on the body"
+            )
+            body = Mention("CarParts", zone.start, zone.end, OCD.CarBody, damage.asserted)
+            yield from self._findings_on(body, index, own_places, own_places[0].confidence)
+        for link in links:
+            places = sorted(self._about.get((link.subject, "PlacedIn"), []) + own_places, key=lambda each: each.object)
+            yield from self._findings_on(self._mentions[link.subject], index, places, link.confidence)
+
+    def _possible_parts(self, damage: Mention, links: list[Candidate]) -> list[Candidate]:
+        """Of several parts, drop the paint, which only says what is damaged on the others, and those that cannot be."""
+
+        def objection(part: Term) -> str | None:
+            if part in (DG.Paintwork, DG.Piece):
+                return "belongs to another part that is named"
+            read = damage_read_on(self._ontology, concept_of(damage), part)
+            return None if can_affect(self._ontology, read, part) else "cannot have that damage"
+
+        objections = {link: objection(concept_of(self._mentions[link.subject])) for link in links}
+        if all(objections.values()):
+            return links
+        for link, reason in objections.items():
+            if reason:
+                part = self._quote(self._mentions[link.subject])
+                self._decide("dropped", "type", f"{self._quote(damage)} on {part}: {part} {reason}")
+        return [link for link in links if not objections[link]]
+
+    def _findings_on(self, part: Mention, index: int, placed: Sequence[Candidate], chance: float) -> Iterator[Finding]:
+        damage = self._mentions[index]
+        positions = [concept_of(self._mentions[at]) for at in dict.fromkeys(link.object for link in placed)]
+        severity, severity_chance = self._severity(index)
+        chance *= min(part.confidence, damage.confidence) * min(
+            [severity_chance, *(link.confidence for link in placed)]
+        )
+        spots = self._spots(concept_of(part), (*positions, DG.Both) if part.paired else tuple(positions))
+        if len(spots) > 1:
+            named = ", ".join(place or self._ontology.label(cls) for cls, place in spots)
+            self._decide(
+                "split", "validation", f"a part has one place, so {self._quote(part)} is {len(spots)} parts: {named}"
+            )
+        for cls, place in spots:
+            kind = damage_read_on(self._ontology, concept_of(damage), cls)
+            if kind != damage.concept:
+                reason = f"{self._quote(damage)} on {self._quote(part)} is read as {self._ontology.label(kind)}"
+                self._decide("changed", "type", reason)
+            yield Finding(
+                cls,
+                DG.UnspecifiedDamage if is_unspecified(self._ontology, kind) else kind,
+                place,
+                severity,
+                round(chance, 2),
+                part_origin=Origin(part.start, part.end),
+                damage_origin=Origin(damage.start, damage.end),
+                needs_review=chance < SURE,
+            )
+
+    def _spots(self, part: Term, positions: tuple[Term, ...]) -> list[tuple[Term, str | None]]:
+        """Give the part's class and place at each of its places."""
+        spots = []
+        for stated in compose_places(self._ontology, positions, part, self._driver_side):
+            cls = part_read_at(self._ontology, part, stated)
+            spots.append((cls, place_on(self._ontology, cls, stated)))
+        return list(dict.fromkeys(spots))
+
+    def _severity(self, index: int) -> tuple[Severity | None, float]:
+        links = sorted(self._about.get((index, "hasSeverity"), ()), key=lambda link: -link.confidence)
+        if not links:
+            return None, 1.0
+        best, *others = (self._mentions[link.object] for link in links)
+        for other in others:
+            if other.concept != best.concept:
+                reason = f"{self._quote(self._mentions[index])} has one severity, and {self._quote(best)} is likelier"
+                self._decide("dropped", "validation", f"{reason} than {self._quote(other)}")
+        return cast(Severity, text_of(self._ontology.objects(concept_of(best), RDF.value)[0])), links[0].confidence
+
+    def _without_repeats(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+        """Keep the surest of equal findings, and no vague one beside an exact one on the same part."""
+        exact = defaultdict(set)
+        for finding in findings:
+            if finding.damage != DG.UnspecifiedDamage:
+                exact[finding.part].add(finding.place)
+        kept: dict[tuple[Term, str | None, Term, str | None], Finding] = {}
+        for finding in findings:
+            key = (finding.part, finding.place, finding.damage, finding.severity)
+            places = exact[finding.part]
+            if finding.damage == DG.UnspecifiedDamage and places and (finding.place is None or finding.place in places):
+                part = self._ontology.label(finding.part)
+                self._decide("dropped", "validation", f"the unspecified damage to the {part} is named more exactly")
+            elif key not in kept or kept[key].confidence < finding.confidence:
+                kept[key] = finding
+        return tuple(kept.values())
+
+    def _vehicle(self) -> tuple[Term | None, Term | None]:
+        """Give the brand that owns the most damaged parts, and the first model that it makes."""
+        damaged = {link.subject for links in self._parts.values() for link in links}
+        brands: dict[Term, int] = defaultdict(int)
+        models = []
+        for index, mention in enumerate(self._mentions):
+            if mention.concept and mention.confidence >= LIKELY and mention.kind == "CarBrand":
+                brands[mention.concept] += sum(
+                    link.object in damaged for link in self._about.get((index, "hasCarParts"), ())
+                )
+            elif mention.concept and mention.confidence >= LIKELY and mention.kind == "CarModel":
+                models.append(mention.concept)
+        brand = max(brands, key=brands.__getitem__, default=None)
+        if len(brands) > 1 and brand:
+            self._decide(
+                "dropped", "validation", f"a car has one brand, and {self._ontology.label(brand)} is likeliest"
+            )
+        model = next((each for each in models if brand in (None, *self._ontology.objects(each, DG.madeBy))), None)
+        if model and not brand and (brand := self._ontology.value(model, DG.madeBy)):
+            self._decide(
+                "added", "implicit", f"the {self._ontology.label(model)} is made by {self._ontology.label(brand)}"
+            )
+        return brand, model
+
+    def _decide(
+        self,
+        outcome: Literal["dropped", "split", "added", "changed"],
+        reasoning: Literal["type", "validation", "implicit"],
+        reason: str,
+    ) -> None:
+        self._decisions.append(Decision(outcome, reasoning, reason))
+
+    def _quote(self, mention: Mention) -> str:
+        return f'"{self._text[mention.start : mention.end]}"'
