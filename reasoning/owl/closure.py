@@ -229,7 +229,7 @@ def storable(triples: Iterable[Triple]) -> list[Triple]:
     return [
         (subject, predicate, value)
         for subject, predicate, value in triples
-        if subject[0] != '"' and predicate[0] == "<" and (predicate != A or (value[0] == "<" and value != OWL.Thing))
+        if subject[0] == predicate[0] == "<" and (predicate != A or (value[0] == "<" and value != OWL.Thing))
     ]
 
 

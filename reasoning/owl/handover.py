@@ -50,7 +50,8 @@ def to_node(term: Term) -> rdflib.term.Identifier:
 
 def contradicts(literal: Term, datatype: Term) -> bool:
     """Tell whether the literal is ill-typed, or cannot be of that datatype."""
-    return bool(close_with_owlrl([("<a:s>", "<a:p>", literal), (literal, RDF.type, datatype)])[1])
+    types = [(literal, RDF.type, each) for each in (datatype, *wider_datatypes(datatype))]
+    return bool(close_with_owlrl([("<a:s>", "<a:p>", literal), *types])[1])
 
 
 def differ(one: Term, another: Term) -> bool:

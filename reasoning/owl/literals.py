@@ -11,6 +11,10 @@ _USUAL = {
     XSD.decimal: re.compile(r'"-?[0-9]+(\.[0-9]+)?"'),
     XSD.nonNegativeInteger: re.compile(r'"[0-9]+"'),
     XSD.date: re.compile(r'"[0-9]{4}-[0-9]{2}-[0-9]{2}"'),
+    XSD.dateTime: re.compile(r'"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}(\.[0-9]+)?(Z|[+-][0-9:]{5})?"'),
+    XSD.double: re.compile(r'"-?[0-9]+(\.[0-9]+)?"'),
+    XSD.float: re.compile(r'"-?[0-9]+(\.[0-9]+)?"'),
+    XSD.anyURI: re.compile(r'"[a-z]+:'),
     XSD.string: re.compile('"'),
     RDF.langString: re.compile('"'),
 }

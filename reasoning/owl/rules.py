@@ -11,13 +11,13 @@ A, SAME = RDF.type, OWL.sameAs
 X, Y, Z = "?x", "?y", "?z"
 CLASH = None  # the head of a rule whose body cannot be true
 
-AXIOM_PREDICATES = frozenset(
-    [RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range]
-    + [OWL.equivalentClass, OWL.disjointWith, OWL.complementOf, OWL.intersectionOf, OWL.unionOf, OWL.oneOf]
-    + [OWL.equivalentProperty, OWL.inverseOf, OWL.propertyChainAxiom, OWL.propertyDisjointWith, OWL.hasKey]
-    + [OWL.onProperty, OWL.onClass, OWL.hasValue, OWL.someValuesFrom, OWL.allValuesFrom]
-    + [OWL.maxCardinality, OWL.maxQualifiedCardinality, OWL.members, OWL.distinctMembers]
-    + [OWL.sourceIndividual, OWL.assertionProperty, OWL.targetIndividual, OWL.targetValue]
+AXIOM_PREDICATES: frozenset[Term] = frozenset().union(
+    [RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range],
+    [OWL.equivalentClass, OWL.disjointWith, OWL.complementOf, OWL.intersectionOf, OWL.unionOf, OWL.oneOf],
+    [OWL.equivalentProperty, OWL.inverseOf, OWL.propertyChainAxiom, OWL.propertyDisjointWith, OWL.hasKey],
+    [OWL.onProperty, OWL.onClass, OWL.hasValue, OWL.someValuesFrom, OWL.allValuesFrom],
+    [OWL.maxCardinality, OWL.maxQualifiedCardinality, OWL.members, OWL.distinctMembers],
+    [OWL.sourceIndividual, OWL.assertionProperty, OWL.targetIndividual, OWL.targetValue],
 )
 CHARACTERISTICS = frozenset(
     OWL[f"{name}Property"]

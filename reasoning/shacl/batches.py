@@ -10,6 +10,7 @@ from ontology.loader import Ontology
 from ontology.terms import Term, Triple
 from reasoning.shacl.engine import Engine, Verdict, visible_triples
 from reasoning.shacl.footprint import Footprint, footprint_of
+from reasoning.shacl.syntax import require_well_formed
 from reasoning.shacl.violations import Violation
 
 Form = tuple[tuple[int, Term, int | Term], ...]  # a piece's triples, with its nodes numbered
@@ -33,6 +34,7 @@ class Shapes:
     """The ontology's rules and shapes, applied to each report as if it were alone."""
 
     def __init__(self, ontology: Ontology) -> None:
+        require_well_formed(ontology)
         self.engine = Engine(visible_triples(ontology))
         footprint = footprint_of(ontology)
         self._footprint = footprint if isinstance(footprint, Footprint) else None

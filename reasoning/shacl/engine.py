@@ -12,7 +12,7 @@ from shifty._shifty import PreparedValidator
 from ontology.errors import OntologyError
 from ontology.loader import NAMING_PROPERTIES, Ontology
 from ontology.terms import DG, RDFS, SH, SKOS, Term, Triple, from_quads, language_of, local_name, text_of, to_ntriples
-from reasoning.shacl.footprint import shape_triples
+from reasoning.shacl.syntax import shape_triples
 from reasoning.shacl.violations import Violation
 
 _PROSE = (*NAMING_PROPERTIES, SKOS.definition, SKOS.scopeNote, RDFS.comment)

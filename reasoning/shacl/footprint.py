@@ -11,22 +11,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from ontology.loader import Ontology
-from ontology.terms import RDF, RDFS, SH, Term, Triple, abbreviate, text_of
-
-_FORWARD = {
-    SH[name]
-    for names in (
-        "targetClass targetSubjectsOf property path alternativePath zeroOrMorePath oneOrMorePath zeroOrOnePath",
-        "class datatype nodeKind minCount maxCount minInclusive maxInclusive minExclusive maxExclusive hasValue in",
-        "languageIn uniqueLang equals disjoint lessThan lessThanOrEquals not and or xone node flags",
-        "qualifiedValueShape qualifiedMinCount qualifiedMaxCount qualifiedValueShapesDisjoint",
-        "name description message severity order group deactivated defaultValue",
-        "rule subject predicate object condition filterShape nodes union intersection",
-        "sparql select construct prefixes declare prefix namespace",
-    )
-    for name in names.split()
-}
-_SPELLING = {SH.pattern, SH.minLength, SH.maxLength}
+from ontology.terms import RDF, RDFS, SH, Term, abbreviate, text_of
+from reasoning.shacl.syntax import FORWARD, SPELLING, shape_triples
 
 # A query is reduced to one character a token (v: variable, c: IRI, l: literal), then matched against a small grammar.
 _TOKEN = re.compile(
@@ -54,17 +40,6 @@ class Footprint:
     spelt: frozenset[Term]
 
 
-def shape_triples(ontology: Ontology) -> list[Triple]:
-    """List the triples that use SHACL's vocabulary, with the lists that they hold."""
-    found = [triple for triple in ontology.triples if triple[1].startswith(SH[""][:-1])]
-    cells = set()
-    for _, _, value in found:  # which grows
-        if value not in cells:
-            cells.add(value)
-            found += [(value, link, item) for link in (RDF.first, RDF.rest) for item in ontology.objects(value, link)]
-    return found
-
-
 def footprint_of(ontology: Ontology) -> Footprint | str:
     """Give the shapes' footprint or, if they are not local, the reason."""
     triples = shape_triples(ontology)
@@ -74,9 +49,9 @@ def footprint_of(ontology: Ontology) -> Footprint | str:
         if predicate == SH.prefix:
             namespaces[f"{text_of(prefix)}:"] += map(text_of, ontology.objects(declaration, SH.namespace))
     for shape, predicate, value in triples:
-        if predicate in _SPELLING and (path := ontology.value(shape, SH.path) or "_")[0] == "<":
+        if predicate in SPELLING and (path := ontology.value(shape, SH.path) or "_")[0] == "<":
             spelt.add(path)
-        elif predicate not in _FORWARD and predicate not in (RDF.first, RDF.rest):
+        elif predicate not in FORWARD and predicate not in (RDF.first, RDF.rest):
             return f"a shape uses {abbreviate(predicate)}"
         elif predicate in (SH.select, SH.construct):
             if (iris := _iris_of_forward_query(text_of(value), namespaces)) is None:

@@ -1,0 +1,146 @@
+"""Reads individuals in OCD's vocabulary, such as another team's populated ontology: each car is one report."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyoxigraph
+
+from extractors.readers.rdf_fields import report_of
+from ontology.formats import FORMATS, read_rdf_file
+from ontology.loader import Ontology
+from ontology.records import Rejection, Report
+from ontology.terms import DCTERMS, DG, OCD, OWL, RDF, RDFS, Term, Triple, abbreviate, literal, text_of, to_ntriples
+
+SUFFIXES = tuple(FORMATS)
+
+_UPWARDS = (OCD.isPartOf, OCD.inPart)  # these point from a node to its owner
+_OF_SCHEMAS = tuple(f"<http://www.w3.org/{path}" for path in ("2002/07/owl#", "ns/shacl#", "2003/11/swrl#"))
+_OF_INDIVIDUALS = (OWL.NamedIndividual, OWL.Thing, OWL.sameAs, OWL.differentFrom)
+_DEFINING = (RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range, OWL.equivalentClass, OWL.equivalentProperty)
+
+
+def read_rdf(path: Path, ontology: Ontology) -> Iterator[Report | Rejection]:
+    """Give a report for each car, and a rejection if some parts or damages belong to none."""
+    triples = _canonical(read_rdf_file(path))
+    merged = Ontology(ontology.triples + triples)
+    data = _individuals(triples, ontology)
+    cars = _members(data, merged, OCD.Car)
+    reported = {car for _, predicate, car in data if predicate == DG.car}
+    roots = [s for s, p, o in data if (p, o) == (RDF.type, DG.Report)] + [car for car in cars if car not in reported]
+    if not roots:
+        yield Rejection(str(path), "it describes no ocd:Car. To add classes or axioms, use `damagegraph extension add`")
+        return
+    owners = _Owners(data, roots, cars)
+    unknown = _defined_here_only(triples, ontology)
+    for root in roots:
+        own = owners.triples_of(root)
+        own += [(root, RDF.type, OCD.Car)] * (root in cars and (root, RDF.type, OCD.Car) not in own)
+        names = _names_for_blank_nodes(root, own)
+        own = [(names.get(s, s), p, names.get(o, o)) for s, p, o in own]
+        identifier = merged.value(root, DCTERMS.identifier) or (root if root[0] == "<" else '""')
+        yield report_of(text_of(identifier), str(path), own, merged, _warnings(own, unknown))
+    damaged = [*_members(data, merged, OCD.CarParts), *_members(data, merged, OCD.Damage)]
+    if strays := [abbreviate(node) for node in damaged if node not in owners.claimed]:
+        reason = f"{len(strays)} parts or damages are tied to no car by ocd:hasCarPart or ocd:hasDamage, such as"
+        yield Rejection(str(path), f"{reason} {strays[0]}")
+
+
+def _canonical(triples: list[Triple]) -> list[Triple]:
+    """Spell each literal as the store will ("1"^^xsd:boolean is true), so that rules see the same value."""
+    spelling = {o: literal(text_of(o)) for _, _, o in triples if o[-1] == '"' and "\\" in o}
+    typed = list({o for _, _, o in triples if o[0] == '"' and o[-1] == ">"})
+    store = pyoxigraph.Store()
+    store.load(to_ntriples((f"<n:{n}>", RDF.value, o) for n, o in enumerate(typed)), pyoxigraph.RdfFormat.N_TRIPLES)
+    spelling |= {typed[int(str(quad.subject)[3:-1])]: str(quad.object) for quad in store}
+    return list(dict.fromkeys((s, p, spelling.get(o, o)) for s, p, o in triples))
+
+
+def _individuals(triples: list[Triple], ontology: Ontology) -> list[Triple]:
+    """Leave out the file's schema, and what the ontology says already."""
+    schema = {
+        subject
+        for subject, predicate, value in triples
+        if predicate in _DEFINING
+        or (
+            (term := value if predicate == RDF.type else predicate).startswith(_OF_SCHEMAS)
+            and term not in _OF_INDIVIDUALS
+        )
+    }
+    return [(s, p, o) for s, p, o in triples if s not in schema and o not in ontology.objects(s, p)]
+
+
+def _members(data: list[Triple], ontology: Ontology, cls: Term) -> dict[Term, None]:
+    """Find the individuals of a class, by their type or by the domain or range of a property."""
+    classes = {*ontology.subclasses(cls), *ontology.subjects(OWL.equivalentClass, cls)}
+    from_it, to_it = (set(ontology.subjects(side, cls)) for side in (RDFS.domain, RDFS.range))
+    found = [s for s, p, o in data if p in from_it or (p == RDF.type and o in classes)]
+    return dict.fromkeys(found + [o for _, p, o in data if p in to_it and o[0] != '"'])
+
+
+class _Owners:
+    """Shares out the nodes. A report has all that it leads to, and whatever else points only into reports."""
+
+    def __init__(self, data: list[Triple], roots: list[Term], cars: dict[Term, None]) -> None:
+        self._about: dict[Term, list[Triple]] = defaultdict(list)
+        self._next: dict[Term, list[Term]] = defaultdict(list)
+        for triple in data:
+            subject, predicate, value = triple
+            self._about[subject].append(triple)
+            if predicate != RDF.type and value[0] != '"':
+                self._next[subject].append(value)
+            if predicate in _UPWARDS:
+                self._next[value].append(subject)
+        self._borders = {*roots, *cars}
+        self._own = {root: {root, *(o for _, p, o in self._about[root] if p == DG.car)} for root in roots}
+        self.claimed = {node for root in roots for node in self._nodes_of(root)}
+        for subject, _, value in data:  # such as an owner or an invoice that names the car
+            if subject not in self.claimed and value in self.claimed and value in self._about:
+                self._next[value].append(subject)
+        self.claimed = {node for root in roots for node in self._nodes_of(root)}
+
+    def _nodes_of(self, root: Term) -> list[Term]:
+        nodes, seen = [root], {root}
+        for node in nodes:  # which grows
+            for neighbour in self._next.get(node, ()):
+                if neighbour not in seen and not self._is_foreign(neighbour, root):
+                    seen.add(neighbour)
+                    nodes.append(neighbour)
+        return nodes
+
+    def _is_foreign(self, node: Term, root: Term) -> bool:
+        return node in self._borders and node not in self._own[root]
+
+    def triples_of(self, root: Term) -> list[Triple]:
+        """Give the report's triples. A link to another car is left to that car's report, unless this car makes it."""
+        triples = (triple for node in self._nodes_of(root) for triple in self._about.get(node, ()))
+        return [
+            (s, p, o) for s, p, o in triples if s in self._own[root] or p in _UPWARDS or not self._is_foreign(o, root)
+        ]
+
+
+def _names_for_blank_nodes(root: Term, triples: list[Triple]) -> dict[Term, Term]:
+    """Name blank nodes after their car, or its content, so that reading a file twice gives the same report."""
+    blanks = dict.fromkeys(term for triple in triples for term in triple if term[0] == "_")
+    numbers = {blank: str(number) for number, blank in enumerate(blanks)}
+    content = root if root[0] == "<" else " ".join(numbers.get(term, term) for triple in triples for term in triple)
+    digest = hashlib.sha256(content.encode()).hexdigest()[:16]
+    return {blank: f"<https://w3id.org/damagegraph/.well-known/genid/{digest}-{n}>" for blank, n in numbers.items()}
+
+
+def _defined_here_only(triples: list[Triple], ontology: Ontology) -> set[Term]:
+    return {
+        s
+        for s, p, o in triples
+        if p in _DEFINING and s[0] == "<" and not any(ontology.objects(s, link) for link in _DEFINING)
+    } - {OCD.Car, OCD.CarParts, OCD.Damage}
+
+
+def _warnings(triples: list[Triple], unknown: set[Term]) -> tuple[str, ...]:
+    if used := unknown.intersection(term for triple in triples for term in triple):
+        return (
+            f"the file's own axioms about {abbreviate(min(used))} are not applied: "
+            "add the file with `damagegraph extension add` too",
+        )
+    return ()
