@@ -1,0 +1,1 @@
+"""Readers: the files that people have, turned into `Report` records."""
