@@ -19,6 +19,7 @@ from ontology.records import Extraction, Reading, Rejection, Report
 from ontology.terms import DG, to_ntriples
 
 if TYPE_CHECKING:
+    from reasoning.resolution.resolver import Resolver
     from extractors.text.extractor import TextExtractor
 
 
@@ -34,7 +35,6 @@ class Deriver:
     """The ontology, models and reasoner of one recipe. It is slow to build, so get it from `deriver_for`."""
 
     def __init__(self, recipe: Recipe) -> None:
-        from reasoning.resolution.resolver import Resolver
 
         from extractors.text.lexicon import Lexicon
         from reasoning.reasoner import Reasoner
@@ -42,7 +42,6 @@ class Deriver:
         self.recipe = recipe
         self.ontology = recipe.ontology()
         self._lexicon = Lexicon.of(self.ontology)
-        self._resolver = Resolver(self.ontology)
         self._reasoner = Reasoner(self.ontology)
         self._busy = threading.Lock()  # the models keep state while they work
 
@@ -52,6 +51,12 @@ class Deriver:
 
         folder = self.recipe.settings.model_folder
         return TextExtractor(self.ontology, Path(folder) if folder else None)
+
+    @cached_property
+    def _resolver(self) -> "Resolver":
+        from reasoning.resolution.resolver import Resolver
+
+        return Resolver(self.ontology)
 
     def derive(self, jobs: Sequence[Job]) -> list[StoredReport]:
         """Derive reports, each as if it were alone."""
