@@ -19,8 +19,8 @@ from ontology.records import Extraction, Reading, Rejection, Report
 from ontology.terms import DG, to_ntriples
 
 if TYPE_CHECKING:
-    from reasoning.resolution.resolver import Resolver
     from extractors.text.extractor import TextExtractor
+    from reasoning.resolution.resolver import Resolver
 
 
 class Job(NamedTuple):

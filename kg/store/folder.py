@@ -34,7 +34,17 @@ class StoreFolder:
             self._prepare()
 
     def connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self.path / CATALOG, timeout=30, isolation_level=None)
+        connection = sqlite3.connect(self.path / CATALOG, timeout=30, isolation_level=None)
+        try:
+            connection.execute("PRAGMA user_version")
+        except sqlite3.DatabaseError as error:
+            connection.close()
+            if not error.sqlite_errorname.startswith("SQLITE_IOERR_SHM"):
+                raise
+            # A full disk has no room for the file through which connections share the catalog, so they take turns.
+            connection = sqlite3.connect(self.path / CATALOG, timeout=30, isolation_level=None)
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+        return connection
 
     @contextmanager
     def read(self) -> Iterator[Catalog]:
@@ -50,9 +60,7 @@ class StoreFolder:
             with self.read() as catalog:
                 name, generation = catalog.state("snapshot"), catalog.generation
             if name == missing:
-                raise StoreError(
-                    f"The store {self.path} has lost its snapshot. Run `damagegraph compact` to rebuild it."
-                )
+                raise StoreError(f"The store {self.path} has lost its snapshot. Opening it again makes a new one.")
             with suppress(FileNotFoundError):  # a writer replaced it just now
                 return Snapshot(self.path / SNAPSHOTS / name, generation)
             missing = name

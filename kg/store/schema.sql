@@ -36,7 +36,7 @@ CREATE TABLE findings (
 CREATE VIRTUAL TABLE words USING fts5 (folded, detail = none, columnsize = 0);
 
 -- Triples that are not about one report's own nodes, with the number of reports (and the ontology) that hold each.
-CREATE TABLE shared (triple TEXT PRIMARY KEY, holders INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE shared (digest BLOB PRIMARY KEY, holders INTEGER NOT NULL) WITHOUT ROWID;
 
 -- What left the default graph, compressed, so that a copy of it can catch up.
 CREATE TABLE removals (generation INTEGER NOT NULL, triples BLOB NOT NULL);

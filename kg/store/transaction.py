@@ -1,5 +1,6 @@
 """Writes the catalog and the next snapshot together."""
 
+import hashlib
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -160,14 +161,14 @@ class Transaction(Catalog):
         return lost, gained
 
     def _hold(self, lines: Iterable[str]) -> None:
-        hold = "INSERT INTO shared VALUES (?, 1) ON CONFLICT (triple) DO UPDATE SET holders = holders + 1"
-        self.sql.executemany(hold, zip(lines))
+        hold = "INSERT INTO shared VALUES (?, 1) ON CONFLICT (digest) DO UPDATE SET holders = holders + 1"
+        self.sql.executemany(hold, map(_key, lines))
 
     def _release(self, line: str) -> bool:
         """Give up one hold on a shared triple, and say whether anything else holds it."""
-        if self.sql.execute("DELETE FROM shared WHERE triple = ? AND holders = 1", (line,)).rowcount:
+        if self.sql.execute("DELETE FROM shared WHERE digest = ? AND holders = 1", _key(line)).rowcount:
             return False
-        self.sql.execute("UPDATE shared SET holders = holders - 1 WHERE triple = ?", (line,))
+        self.sql.execute("UPDATE shared SET holders = holders - 1 WHERE digest = ?", _key(line))
         return True
 
     def _add(self, ntriples: bytes) -> None:
@@ -187,3 +188,7 @@ class Transaction(Catalog):
     def _open_draft(self) -> Draft:
         self._draft = self._draft or Draft(self._snapshots, self._base)
         return self._draft
+
+
+def _key(line: str) -> tuple[bytes]:
+    return (hashlib.blake2b(line.encode(), digest_size=16).digest(),)

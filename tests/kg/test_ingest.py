@@ -1,0 +1,100 @@
+import subprocess
+import sys
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from kg import KnowledgeGraph
+from kg.identity import content_digest
+from ontology.records import Origin, Rejection, Report
+from tests.kg.stores import FINDINGS, assert_whole, quads, stated
+
+
+def counts(summary):
+    return summary.added, summary.replaced, summary.unchanged, len(summary.rejected)
+
+
+def test_ingesting_again_changes_nothing(graph):
+    graph.ingest(stated(1, cost=Decimal("80.50")))
+    generation = graph.generation
+    moved = [replace(finding, part_origin=Origin(cell="B7")) for finding in FINDINGS]
+    assert counts(graph.ingest(stated(1, moved, cost=Decimal("80.5"), source="copy.csv"))) == (0, 0, 1, 0)
+    assert graph.generation == generation
+
+
+def test_a_changed_report_replaces_the_old_one_whole(graph, tmp_path):
+    new = stated(1, FINDINGS[2:], registration="NEW-1")
+    graph.ingest(stated(1, registration="OLD-1"))
+    assert counts(graph.ingest(new)) == (0, 1, 0, 0)
+    fresh = KnowledgeGraph(tmp_path / "fresh")
+    fresh.ingest(new)
+    assert quads(graph) == quads(fresh)
+
+
+def test_two_different_reports_with_one_id_in_one_run_are_an_error(graph):
+    summary = graph.ingest([stated(1, year=2020), stated(1, year=2021), stated(1, year=2020)], replace=True)
+    assert (counts(summary), summary.conflicts) == ((1, 0, 1, 1), 1)
+    assert graph.report("1").report.year == 2020
+
+
+def test_another_source_does_not_overwrite_unless_told_to(graph):
+    graph.ingest(stated(56, year=2020), source="north")
+    (rejection,) = graph.ingest(stated(56, year=2021), source="south").rejected
+    assert "from north" in rejection.reason
+    assert graph.ingest(stated(56, year=2021), source="south", id_prefix="south-").ids == ["south-56"]
+    assert graph.report("56").report.year == 2020
+    assert counts(graph.ingest(stated(56, year=2021), source="south", replace=True)) == (0, 1, 0, 0)
+
+
+def test_what_another_writer_does_during_an_ingest_is_respected(graph):
+    def meanwhile(summary):
+        if not len(graph):
+            graph.ingest(stated(1, year=1999), source="other")
+            graph.configure(mileage_unit="mi")
+
+    summary = graph.ingest([stated(1), stated(2, mileage=Decimal(1000))], progress=meanwhile)
+    assert counts(summary) == (1, 0, 0, 1)
+    assert graph.report("1").report.year == 1999
+    assert graph.query("SELECT ?miles { ?car ocd:CarMileage ?miles }").rows == [(1000,)]
+
+
+def test_an_id_made_from_content_is_the_same_in_every_release():
+    assert content_digest(Report(text="hood dented", source="a.txt")) == "cc9bf7bb4a6d38df540a9f2459e24116"
+    assert content_digest(Report(cost=Decimal(0))) != content_digest(Report())
+
+
+def test_a_rejection_is_listed_and_the_rest_is_stored(graph):
+    summary = graph.ingest([Rejection("a.csv, row 2", "no text"), stated("x" * 501), stated(1, warnings=("unread",))])
+    assert counts(summary) == (1, 0, 0, 2)
+    assert [warning.reason for warning in summary.warnings] == ["unread"]
+
+
+def test_an_interrupted_run_keeps_its_published_batches(graph, monkeypatch):
+    monkeypatch.setattr("kg.workers.BATCH_REPORTS", 50)
+    monkeypatch.setattr("kg.ingest.PUBLISH_REPORTS", 50)
+    reports = [stated(number, FINDINGS[:1]) for number in range(120)]
+
+    def interrupt(summary):
+        if summary.added:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        graph.ingest(reports, progress=interrupt)
+    assert counts(graph.ingest(reports)) == (70, 0, 50, 0)
+    assert_whole(graph)
+
+
+def test_workers_give_the_same_graph_from_a_script_with_no_main_guard(graph, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        f"import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})\n"
+        "from kg import KnowledgeGraph\n"
+        "from tests.kg.stores import stated\n"
+        "print(KnowledgeGraph(sys.argv[1]).ingest(map(stated, range(300)), workers=2).added)\n"
+    )
+    done = subprocess.run([sys.executable, script, tmp_path / "pooled"], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("300\n", "")
+    graph.ingest(map(stated, range(300)), workers=1)
+    assert quads(KnowledgeGraph(tmp_path / "pooled")) == quads(graph)
