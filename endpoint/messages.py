@@ -1,0 +1,34 @@
+"""Reads JSON requests and writes JSON answers, for any route."""
+
+from typing import Any, TypeVar
+
+import msgspec
+from flask import Response, request
+from werkzeug.exceptions import UnsupportedMediaType
+
+from ontology.errors import InputError
+
+Parameters = TypeVar("Parameters", bound=msgspec.Struct)
+
+
+def json_answer(value: object, status: int = 200) -> Response:
+    """Send plain values, records or dataclasses. A decimal is written as text, so that no digit is lost."""
+    return Response(msgspec.json.encode(value), status, mimetype="application/json")
+
+
+def json_body(kind: Any) -> Any:
+    """Read the request's body as a type that msgspec knows, or name the field that does not fit."""
+    if not request.is_json:
+        raise UnsupportedMediaType("Send the body as JSON, with `Content-Type: application/json`.")
+    try:
+        return msgspec.json.decode(request.get_data().decode("utf-8-sig"), type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"The body cannot be read: {error}") from error
+
+
+def url_parameters(kind: type[Parameters]) -> Parameters:
+    """Read the parameters of the request's URL as the fields of a struct."""
+    try:
+        return msgspec.convert(request.args.to_dict(), kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"The URL's parameters cannot be read: {error}") from error
