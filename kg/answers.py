@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyoxigraph
 
 from ontology.terms import PREFIXES, Triple, from_quads
+
+if TYPE_CHECKING:
+    import polars
 
 _READERS: dict[str, Callable[[str], Any]] = {
     PREFIXES["xsd"] + name: reader
@@ -45,6 +48,12 @@ class Answer:
 
     def __bool__(self) -> bool:
         return bool(self.boolean or len(self))
+
+    def to_frame(self) -> "polars.DataFrame":
+        """Give the rows as a typed DataFrame."""
+        from queries.datasets.answers import typed_frame
+
+        return typed_frame(self.columns, self.rows)
 
 
 def read_answer(content: bytes, media_type: str) -> Answer:

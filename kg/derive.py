@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from kg.corrections.replay import amend
 from kg.identity import blob_digest, content_digest
 from kg.naming import REPORTS, vehicle_node
 from kg.recipe import Recipe
@@ -16,7 +17,7 @@ from kg.store.entries import Derivation, Entry, StoredReport, pack, shared_lines
 from kg.store.search import searchable_words
 from kg.triples import ReportTriples
 from ontology.records import Extraction, Reading, Rejection, Report
-from ontology.terms import DG, to_ntriples
+from ontology.terms import DG, Triple, to_ntriples
 
 if TYPE_CHECKING:
     from extractors.text.extractor import TextExtractor
@@ -63,17 +64,12 @@ class Deriver:
         with self._busy:
             extractions = self._extract([job.report for job in jobs])
             derivations = [self._read(job, extraction) for job, extraction in zip(jobs, extractions, strict=True)]
-            derivations = [_settled(derivation) for derivation in self._amend(jobs, derivations)]
-            asserted = [
-                ReportTriples(each.fields, self.ontology, self.recipe.settings).write(
-                    each.findings, self._with_make(each.fields, each.reading), needs_review=each.needs_review
-                )
-                for each in derivations
-            ]
-            outcomes = self._reasoner.reason(asserted)
+            derivations = self._weigh_photos(jobs, derivations)
+            written = [self._write(job, derivation) for job, derivation in zip(jobs, derivations, strict=True)]
+            outcomes = self._reasoner.reason([triples for _, triples in written])
         return [
-            StoredReport(replace(each, violations=tuple(outcome.violations)), triples, outcome.inferred)
-            for each, triples, outcome in zip(derivations, asserted, outcomes, strict=True)
+            StoredReport(replace(derivation, violations=tuple(outcome.violations)), triples, outcome.inferred)
+            for (derivation, triples), outcome in zip(written, outcomes, strict=True)
         ]
 
     def _extract(self, reports: Sequence[Report]) -> list[Extraction]:
@@ -102,9 +98,19 @@ class Deriver:
             else derivation
         )
 
-    def _amend(self, jobs: Sequence[Job], derivations: list[Derivation]) -> list[Derivation]:
-        """Let photos, and then reviewers, change `findings`, `amended`, `reading` and `needs_review`."""
+    def _weigh_photos(self, jobs: Sequence[Job], derivations: list[Derivation]) -> list[Derivation]:
         return derivations
+
+    def _write(self, job: Job, derivation: Derivation) -> tuple[Derivation, list[Triple]]:
+        """Give reviewers the last word, and write the asserted triples."""
+        derivation, corrections = amend(_settled(derivation), job.corrections, self.ontology)
+        report = derivation.fields
+        reading = self._with_make(report, derivation.reading)
+        writer = ReportTriples(report, self.ontology, self.recipe.settings)
+        return derivation, [
+            *writer.write(derivation.findings, reading, needs_review=derivation.needs_review),
+            *corrections,
+        ]
 
     def _with_make(self, report: Report, reading: Reading) -> Reading:
         """Settle the brand and model: a field beats the text, and a model that is known names its brand."""
@@ -168,6 +174,7 @@ def _entry(stored: StoredReport, job: Job, recipe: Recipe) -> Entry | Rejection:
         confidence=min((finding.confidence for finding in stored.findings), default=1.0),
         needs_review=derivation.needs_review,
         violations=len(derivation.violations),
+        review=derivation.review,
         derivation=pack(msgspec.json.encode(derivation)),
         triples=pack(ntriples.encode()),
         shared=shared,

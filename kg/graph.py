@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from itertools import groupby
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from msgspec.structs import replace
-
 from kg.store.folder import StoreFolder
-from ontology.errors import InputError
-from ontology.records import Rejection, Report
+from ontology.records import Report
 
 if TYPE_CHECKING:
-    from extractors.readers.dispatch import ReadOptions
+    import polars
+    from queries.costs.results import Evaluation, Prediction
 
+    from extractors.readers.dispatch import ReadOptions
     from kg.answers import Answer
+    from kg.history import History
     from kg.ingest import Summary
     from kg.recipe import Recipe
     from kg.settings import Settings
+    from kg.sources import Source
     from kg.store.catalog import Catalog
     from kg.store.entries import StoredReport
     from kg.store.search import Order, Page
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from queries.questions import Value
 
 PathLike = str | os.PathLike[str]
-Source = PathLike | Mapping[str, Any] | Report | Rejection
 
 
 class KnowledgeGraph:
@@ -106,9 +105,12 @@ class KnowledgeGraph:
         source of dictionaries and of records that have none.
         """
         from kg.ingest import Ingest
+        from kg.sources import read_sources
+        from kg.workers import start_workers
 
-        run = Ingest(self.store, id_prefix=id_prefix, overwrite=replace, progress=progress)
-        return run.run(_read(sources, options, source, self.ontology), workers)
+        with start_workers(self.recipe, workers, scheduler) as pool:
+            run = Ingest(self.store, id_prefix=id_prefix, overwrite=replace, progress=progress)
+            return run.run(read_sources(sources, options, source, pool), pool)
 
     def extract(self, report: str | Mapping[str, Any] | Report) -> StoredReport:
         """Derive the findings and triples of a text, a dictionary of fields or a `Report`, and store nothing."""
@@ -134,6 +136,30 @@ class KnowledgeGraph:
 
         stored = load_questions().get(query) if query.replace("-", "_").isidentifier() else None
         return run_query(self.store, bind(stored.sparql if stored else query, values or {}), results_type, graph_type)
+
+    def dataset(self, level: str = "report", **options: Any) -> polars.DataFrame:
+        """Give a table for modelling, with one row for each "report", "damage" or cost "line"."""
+        from kg.datasets import dataset
+
+        return dataset(self, level, **options)
+
+    def train_cost_model(self, **options: Any) -> Evaluation:
+        """Compare models of repair cost by cross-validation, and keep the best in the store."""
+        from kg.costs import train
+
+        return train(self, **options)
+
+    def predict_cost(self, report: str | Mapping[str, Any] | Report) -> Prediction:
+        """Estimate the repair cost of a new report."""
+        from kg.costs import predict
+
+        return predict(self, report)
+
+    def history(self, key: str, lang: str = "en") -> History:
+        """Say which damage is new, old or gone at each inspection of a vehicle."""
+        from kg.history import history
+
+        return history(self, key, lang)
 
     def report(self, report_id: str) -> StoredReport:
         """Give a report with its findings and triples, or raise NotFoundError."""
@@ -207,25 +233,3 @@ class KnowledgeGraph:
     def snapshot(self) -> Snapshot:
         """Hold the current Oxigraph folder against clean-up: `with graph.snapshot() as snapshot`."""
         return self.store.snapshot()
-
-
-def _read(
-    sources: Source | Iterable[Source], options: ReadOptions | None, name: str, ontology: Ontology
-) -> Iterator[Report | Rejection]:
-    several = [sources] if isinstance(sources, str | os.PathLike | Mapping | Report | Rejection) else sources
-    for are_paths, group in groupby(enumerate(several, 1), lambda item: isinstance(item[1], str | os.PathLike)):
-        items: Iterator[tuple[int, Any]] = group
-        if are_paths:
-            from extractors.readers.dispatch import ReadOptions, read_paths
-
-            yield from read_paths([Path(path) for _, path in items], options or ReadOptions(), ontology)
-            continue
-        for number, item in items:
-            if isinstance(item, Mapping):
-                from extractors.readers.dispatch import report_from_fields
-
-                try:
-                    item = report_from_fields(item, ontology=ontology, options=options)
-                except InputError as error:
-                    item = Rejection(f"{name}, record {number}", str(error))
-            yield replace(item, source=name) if isinstance(item, Report) and not item.source else item

@@ -13,7 +13,7 @@ from kg.derive import Job, derive_entries, where_is
 from kg.identity import blobs_of, content_digest
 from kg.store.catalog import CORRECTIONS, Catalog
 from kg.store.folder import StoreFolder
-from kg.workers import Derived, Pool, derive_stream, weight
+from kg.workers import Derived, Workers, weight
 from kg.writer import Writer
 from ontology.records import Rejection, Report
 
@@ -55,12 +55,10 @@ class Ingest:
         self._progress = progress or (lambda _: None)
         self._summary = Summary()
 
-    def run(self, items: Iterable[Report | Rejection], workers: int | Pool | None = None) -> Summary:
-        with self._store.read() as catalog:
-            recipe = catalog.recipe()
+    def run(self, items: Iterable[Report | Rejection], workers: Workers) -> Summary:
         waiting: Derived = []
         size, since = 0, time.monotonic()
-        for batch in derive_stream(recipe, self._jobs(iter(items)), workers):
+        for batch in workers.derive(self._jobs(iter(items))):
             waiting += batch
             size += sum(weight(job) for job, _ in batch)
             if len(waiting) >= PUBLISH_REPORTS or size >= PUBLISH_BYTES or time.monotonic() - since >= PUBLISH_SECONDS:

@@ -31,20 +31,24 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def digest(self) -> str:
         """Reports that were derived under another digest are due to be derived again."""
-        settings = msgspec.structs.asdict(self.settings)
-        folders = [settings.pop(name) for name in list(settings) if name.endswith("_folder")]
-        models = [_installed_digest(BUNDLED_MODELS), *(folder_digest(Path(folder)) for folder in folders if folder)]
-        return _digest([msgspec.json.encode([DERIVATION_VERSION, self.ontology_digest, settings, models])])
+        # A folder counts by its content, wherever it is. Defaults are left out, so a new setting changes no digest.
+        folders = {name: folder_digest(folder) for name, folder in self.settings.folders().items()}
+        settings = msgspec.to_builtins(self.settings) | folders
+        installed = [DERIVATION_VERSION, self.ontology_digest, _installed_digest(BUNDLED_MODELS)]
+        return _digest([msgspec.json.encode([installed, settings])])
 
     def ontology(self) -> Ontology:
         """Give the bundled ontology with the extensions."""
         return _extended(tuple(self.extensions.values())) if self.extensions else load_ontology()
 
 
+def files_under(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+
+
 def folder_digest(folder: Path) -> str:
     """Give a digest of a folder's files, reading again only those that have changed."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    return _digest(_file_digest(path, path.stat().st_mtime_ns) for path in files)
+    return _digest(_file_digest(path, path.stat().st_mtime_ns) for path in files_under(folder))
 
 
 _installed_digest = cache(folder_digest)

@@ -1,5 +1,6 @@
 """A store's settings, each declared once with its default and its help."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 import msgspec
@@ -23,6 +24,11 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     model_folder: Annotated[
         str | None, Meta(description="A folder written by `train`, to use in place of the bundled text models")
     ] = None
+
+    def folders(self) -> dict[str, Path]:
+        """Give the settings that name a folder of models, where they are set."""
+        values = msgspec.structs.asdict(self)
+        return {name: Path(value) for name, value in values.items() if name.endswith("_folder") and value}
 
     def changed(self, **changes: Any) -> "Settings":
         """Give a checked copy with other values. None puts a setting back to its default."""

@@ -133,6 +133,11 @@ class ReportTriples:
             (DG.needsReview, finding.needs_review or None),
             *((DG.evidence, evidence) for evidence in finding.evidence),
         )
+        # A copy of the graph has no record of what was inferred, and models must tell these two from a rule's.
+        if finding.action:
+            self._triples.append((damage, DG.stated, OCD.RepairAction))
+        if finding.material:
+            self._triples.append((part, DG.stated, OCD.CarPartMaterial))
         if finding.cost is not None:
             self._state(damage, (OCD.RepairCost, finding.cost))
             self._state(self._node, (DG.currency, self._currency))

@@ -1,11 +1,14 @@
-"""Runs derivation over a stream of reports: here, in a pool of processes, or on any other executor."""
+"""Runs a function over a stream of batches: in this process, in a pool of processes, or on a cluster."""
 
+import os
+import signal
+import threading
+import time
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, Self, TypeVar
 
 from kg.derive import Job, derive_entries
 from kg.recipe import Recipe
@@ -19,55 +22,94 @@ BATCH_BYTES = 8_000_000
 BATCHES_WORTH_A_POOL = 8
 
 Derived = list[tuple[Job, Entry | Rejection]]
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
 
 
-class Pool(NamedTuple):
-    executor: Executor
-    size: int
+class Workers:
+    """Processes on this machine, started when first needed. With no `count`, a large input uses every core."""
+
+    def __init__(self, recipe: Recipe, count: int | None = None) -> None:
+        self.recipe = recipe
+        self._count = count
+        self._pool: Any = None
+
+    def derive(self, jobs: Iterable[Job]) -> Iterator[Derived]:
+        """Derive jobs in order, batch by batch."""
+        for batch, entries in self.map(derive_entries, _batches(jobs), BATCHES_WORTH_A_POOL):
+            yield list(zip(batch, entries, strict=True))
+
+    def map(
+        self, function: Callable[[Recipe, Batch], Result], batches: Iterator[Batch], worth_a_pool: int
+    ) -> Iterator[tuple[Batch, Result]]:
+        """Give each batch with its result, in order and in bounded memory."""
+        first = [] if self._count else list(islice(batches, worth_a_pool))
+        batches = chain(first, batches)
+        small = not self._count and len(first) < worth_a_pool
+        if small or not self._start():
+            yield from ((batch, function(self.recipe, batch)) for batch in batches)
+            return
+        del first
+        running: deque[tuple[Batch, Future[Result]]] = deque()
+        try:
+            while True:
+                # Enough is queued to keep the workers busy while the writer loads what they have made.
+                for batch in islice(batches, max(0, 4 * self._size() - len(running))):
+                    running.append((batch, self._submit(function, batch)))
+                if not running:
+                    return
+                batch, future = running.popleft()
+                yield batch, future.result()
+        except BrokenExecutor as error:
+            raise DamageGraphError("A worker was killed, perhaps for lack of memory. Try fewer --workers.") from error
+
+    def _start(self) -> bool:
+        """Start the pool, and say whether there is one."""
+        # Unlike multiprocessing, loky does not run the user's script again in each worker.
+        from loky import ProcessPoolExecutor, cpu_count
+
+        self._count = self._count or cpu_count()
+        if self._count > 1 and not self._pool:
+            single_threaded = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+            self._pool = ProcessPoolExecutor(
+                self._count, initializer=_serve, initargs=(os.getpid(),), env=single_threaded
+            )
+        return self._pool is not None
+
+    def _size(self) -> int:
+        return self._count or 1
+
+    def _submit(self, function: Callable[[Recipe, Batch], Result], batch: Batch) -> Future[Result]:
+        future: Future[Result] = self._pool.submit(function, self.recipe, batch)
+        return future
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)
 
 
-def derive_stream(recipe: Recipe, jobs: Iterable[Job], workers: int | Pool | None = None) -> Iterator[Derived]:
-    """Derive jobs in order, batch by batch, in bounded memory. By default a large input uses every core."""
-    batches = _batches(jobs)
-    first = list(islice(batches, BATCHES_WORTH_A_POOL)) if workers is None else []
-    if workers == 1 or (workers is None and len(first) < BATCHES_WORTH_A_POOL):
-        for batch in chain(first, batches):
-            yield list(zip(batch, derive_entries(recipe, batch), strict=True))
-    elif isinstance(workers, Pool):
-        yield from _derive_on(workers, recipe, batches)
-    else:
-        with _local_pool(workers) as pool:
-            yield from _derive_on(pool, recipe, chain(first, batches))
+def start_workers(recipe: Recipe, count: int | None, scheduler: str | None) -> Workers:
+    """Give the workers of a Dask scheduler if there is an address, else local ones."""
+    if not scheduler:
+        return Workers(recipe, count)
+    from kg.cluster import ClusterWorkers
+
+    return ClusterWorkers(recipe, scheduler)
 
 
-def _derive_on(pool: Pool, recipe: Recipe, batches: Iterator[list[Job]]) -> Iterator[Derived]:
-    running: deque[tuple[list[Job], Future[list[Entry | Rejection]]]] = deque()
-    try:
-        while True:
-            # Enough is queued to keep the workers busy while the writer loads a batch.
-            for batch in islice(batches, 6 * pool.size - len(running)):
-                running.append((batch, pool.executor.submit(derive_entries, recipe, batch)))
-            if not running:
-                return
-            batch, future = running.popleft()
-            yield list(zip(batch, future.result(), strict=True))
-    except BrokenExecutor as error:
-        raise DamageGraphError(
-            "A worker process was killed, perhaps for lack of memory. Try fewer --workers."
-        ) from error
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
 
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
 
-@contextmanager
-def _local_pool(workers: int | None) -> Iterator[Pool]:
-    # Unlike multiprocessing, loky does not run the user's script again in each worker.
-    from loky import ProcessPoolExecutor, cpu_count
-
-    size = workers or cpu_count()
-    executor = ProcessPoolExecutor(size, env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
-    try:
-        yield Pool(executor, size)
-    finally:
-        executor.shutdown(kill_workers=True)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:

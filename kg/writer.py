@@ -9,7 +9,7 @@ from kg.identity import blobs_of
 from kg.store.catalog import CORRECTIONS
 from kg.store.entries import Entry, triples_of
 from kg.store.transaction import Transaction
-from kg.workers import derive_stream
+from kg.workers import Workers
 from ontology.errors import InputError
 from ontology.records import Rejection, Report
 from ontology.terms import Triple
@@ -35,6 +35,15 @@ class Rederived:
     triples_added: int = 0
     changes: list[Change] = field(default_factory=list)  # in full for the first DETAILED_CHANGES reports
 
+    def count(self, report_id: str, lost: list[str], gained: list[str]) -> None:
+        self.reports += 1
+        self.triples_removed += len(lost)
+        self.triples_added += len(gained)
+        if lost or gained:
+            self.changed.append(report_id)
+            if len(self.changes) < DETAILED_CHANGES:
+                self.changes.append(Change(report_id, triples_of(lost), triples_of(gained)))
+
 
 class Writer(Transaction):
     """Changes to reports, settings, extensions, documents and named graphs, published together or not at all."""
@@ -57,18 +66,12 @@ class Writer(Transaction):
         """Derive reports again (by default all) with this transaction's settings, extensions and corrections."""
         result = Rederived()
         jobs = (self.job(self.original(report_id)) for report_id in (self.ids() if ids is None else ids))
-        for batch in derive_stream(self.recipe(), jobs, workers):
-            for job, entry in batch:
-                lost, gained = self._put(job, entry)
-                result.reports += 1
-                result.triples_removed += len(lost)
-                result.triples_added += len(gained)
-                if lost or gained:
-                    result.changed.append(job.report.id)
-                    if len(result.changes) < DETAILED_CHANGES:
-                        result.changes.append(Change(job.report.id, triples_of(lost), triples_of(gained)))
-            if progress:
-                progress(result.reports)
+        with Workers(self.recipe(), workers) as pool:
+            for batch in pool.derive(jobs):
+                for job, entry in batch:
+                    result.count(job.report.id, *self._put(job, entry))
+                if progress:
+                    progress(result.reports)
         return result
 
     def _put(self, job: Job, entry: Entry | Rejection) -> tuple[list[str], list[str]]:

@@ -41,13 +41,21 @@ def ingest(
         bool, typer.Option("--replace", help="Let a report replace one with its id that came from another source.")
     ] = False,
     workers: WorkersOption = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://10.0.0.5:8786.")
+    ] = None,
     format: FormatOption = "table",
 ) -> None:
     """Add or replace reports, making the store if there is none."""
     graph = open_graph(store, create=True)
     with progress_bar("Reading reports") as advance:
         summary = graph.ingest(
-            paths, id_prefix=id_prefix, replace=replace, workers=workers, progress=lambda so_far: advance(so_far.read)
+            paths,
+            id_prefix=id_prefix,
+            replace=replace,
+            workers=workers,
+            scheduler=scheduler,
+            progress=lambda so_far: advance(so_far.read),
         )
     print_summary(summary, format)
     raise typer.Exit(1 if summary.rejected else 0)

@@ -21,6 +21,7 @@ class Derivation(Record, frozen=True):
     amended: Report | None = None  # the report with the fields that were found in its text or corrected, if any
     violations: tuple[Violation, ...] = ()
     needs_review: bool = False
+    review: str = ""  # once a person has been at it: corrected, flagged or reviewed
     document: str | None = None  # the digest of the PDF
 
     @property
@@ -57,6 +58,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     confidence: float
     needs_review: bool
     violations: int
+    review: str
     derivation: bytes
     triples: bytes
     shared: list[str]

@@ -1,6 +1,6 @@
 -- The catalog of a store. A commit here is the only thing that publishes a change.
 
--- generation, snapshot, horizon, settings, and the ontology as stored with its digest
+-- identity, generation, snapshot, horizon, settings, and the ontology as stored with its digest
 CREATE TABLE state (name TEXT PRIMARY KEY, value);
 
 -- Narrow, so that listing and filtering read few pages.
@@ -14,24 +14,37 @@ CREATE TABLE reports (
     vehicle TEXT,
     confidence REAL NOT NULL,
     needs_review INTEGER NOT NULL,
-    violations INTEGER NOT NULL
+    violations INTEGER NOT NULL,
+    review TEXT NOT NULL
 );
 CREATE INDEX reports_by_recipe ON reports (recipe);
 CREATE INDEX reports_by_generation ON reports (generation);
 CREATE INDEX reports_by_vehicle ON reports (vehicle) WHERE vehicle IS NOT NULL;
+CREATE INDEX reports_to_review ON reports (review != 'flagged', needs_review DESC, confidence) WHERE review != 'reviewed';
 
 -- Both compressed: a Derivation as JSON, and the asserted N-Triples, an empty line, then the inferred ones.
 CREATE TABLE contents (number INTEGER PRIMARY KEY, derivation BLOB NOT NULL, triples BLOB NOT NULL);
 
-CREATE TABLE findings (
-    number INTEGER NOT NULL,
-    position INTEGER NOT NULL,
+-- Each kind of finding once, with how many there are, so that totals and filters read little.
+CREATE TABLE kinds (
+    kind INTEGER PRIMARY KEY,
     part TEXT NOT NULL,
     damage TEXT NOT NULL,
     place TEXT NOT NULL,
     severity TEXT NOT NULL,
+    findings INTEGER NOT NULL,
+    UNIQUE (part, damage, place, severity)
+);
+CREATE TABLE findings (
+    number INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    kind INTEGER NOT NULL,
     PRIMARY KEY (number, position)
 ) WITHOUT ROWID;
+CREATE TRIGGER finding_removed AFTER DELETE ON findings BEGIN
+    UPDATE kinds SET findings = findings - 1 WHERE kind = old.kind;
+    DELETE FROM kinds WHERE kind = old.kind AND findings = 0;
+END;
 
 CREATE VIRTUAL TABLE words USING fts5 (folded, detail = none, columnsize = 0);
 

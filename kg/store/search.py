@@ -28,6 +28,7 @@ class Filter(Record, frozen=True):
     place: str | None = None  # "front" takes in "front left"
     severity: str | None = None
     needs_review: bool | None = None
+    review: str | None = None  # see Derivation.review
     has_violations: bool | None = None
     vehicle: Term | None = None  # see kg.naming.vehicle_node
 
@@ -64,9 +65,7 @@ def search(catalog: Catalog, wanted: Filter, order: Order, offset: int, limit: i
 
 def tally(catalog: Catalog) -> list[Tally]:
     """Count the findings of each kind, commonest first."""
-    rows = catalog.sql.execute(
-        "SELECT part, damage, place, severity, count(*) FROM findings GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC"
-    )
+    rows = catalog.sql.execute("SELECT part, damage, place, severity, findings FROM kinds ORDER BY findings DESC")
     return [
         Tally(part, damage, place or None, severity or None, count) for part, damage, place, severity, count in rows
     ]
@@ -79,6 +78,7 @@ def _where(catalog: Catalog, wanted: Filter) -> tuple[str, list[object]]:
             "number IN (SELECT rowid FROM words WHERE words MATCH ?)": match or None,
             "needs_review = ?": wanted.needs_review,
             "(violations > 0) = ?": wanted.has_violations,
+            "review = ?": wanted.review,
             "vehicle = ?": wanted.vehicle,
         }
     )
@@ -91,7 +91,7 @@ def _where(catalog: Catalog, wanted: Filter) -> tuple[str, list[object]]:
         }
     )
     if finding_values:
-        where += f" AND number IN (SELECT number FROM findings WHERE {finding})"
+        where += f" AND number IN (SELECT number FROM findings WHERE kind IN (SELECT kind FROM kinds WHERE {finding}))"
     return where, values + finding_values
 
 

@@ -17,6 +17,9 @@ from ontology.terms import Triple, to_ntriples
 # Bytes of N-Triples that may wait in memory before they go to the draft.
 _PENDING_LIMIT = 48_000_000
 
+_COUNT_KIND = """INSERT INTO kinds (part, damage, place, severity, findings) VALUES (?, ?, ?, ?, 1)
+ON CONFLICT (part, damage, place, severity) DO UPDATE SET findings = findings + 1 RETURNING kind"""
+
 
 class Transaction(Catalog):
     """Changes that are published together or not at all. Its reads see its own changes."""
@@ -43,12 +46,13 @@ class Transaction(Catalog):
             lost, gained = self._exchange(entry.id, self._take_out(number), lines_of(ntriples))
             ntriples = join_lines(gained)
         row = (number, entry.id, entry.digest, entry.source, entry.recipe, self._next, entry.vehicle)
-        review = (entry.confidence, entry.needs_review, entry.violations)
-        number = self.sql.execute("INSERT INTO reports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row + review).lastrowid
+        review = (entry.confidence, entry.needs_review, entry.violations, entry.review)
+        number = self.sql.execute("INSERT INTO reports VALUES (?,?,?,?,?,?,?,?,?,?,?)", row + review).lastrowid
         self.sql.execute("INSERT INTO contents VALUES (?, ?, ?)", (number, entry.derivation, entry.triples))
         self.sql.execute("INSERT INTO words (rowid, folded) VALUES (?, ?)", (number, entry.words))
-        findings = [(number, position, *finding) for position, finding in enumerate(entry.findings)]
-        self.sql.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?)", findings)
+        for position, finding in enumerate(entry.findings):
+            kind = self.scalar(_COUNT_KIND, *finding)
+            self.sql.execute("INSERT INTO findings VALUES (?, ?, ?)", (number, position, kind))
         for digest, content in blobs.items():
             self.sql.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, content))
             self.sql.execute("INSERT INTO attachments VALUES (?, ?)", (number, digest))

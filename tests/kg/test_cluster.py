@@ -1,0 +1,60 @@
+"""A real Dask scheduler and two worker processes, on loopback."""
+
+import os
+import shutil
+import signal
+
+import pytest
+
+from benchmarks.reports import write_reports
+from kg import KnowledgeGraph
+from kg.recipe import BUNDLED_MODELS
+from tests.kg.stores import quads
+
+distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        cluster.get_client() as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def reports(tmp_path, monkeypatch):
+    monkeypatch.setattr("kg.workers.BATCH_REPORTS", 10)
+    monkeypatch.setattr("kg.ingest.PUBLISH_REPORTS", 20)
+    return write_reports(tmp_path / "reports.jsonl", 200)
+
+
+def test_the_graph_equals_the_local_one_though_a_worker_is_killed(client, graph, reports, tmp_path):
+    victims = list(client.run(os.getpid).values())[:1]
+
+    def kill_one(summary):
+        if summary.added and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    assert graph.ingest(reports, scheduler=client.scheduler.address, progress=kill_one).added == 200
+    local = KnowledgeGraph(tmp_path / "local")
+    local.ingest(reports)
+    assert not victims
+    assert quads(graph) == quads(local)
+
+
+def test_an_interrupted_run_resumes_with_the_stores_own_models(client, graph, reports, tmp_path):
+    models = shutil.copytree(BUNDLED_MODELS, tmp_path / "models")
+    graph.configure(model_folder=models)
+
+    def interrupt(summary):
+        if summary.added:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        graph.ingest(reports, scheduler=client.scheduler.address, progress=interrupt)
+    summary = graph.ingest(reports, scheduler=client.scheduler.address)
+    assert (summary.unchanged, summary.added, graph.outdated) == (20, 180, 0)
