@@ -52,7 +52,7 @@ def check(
     """Check the bundled ontology with the graph's extensions and these files. Nothing is stored.
 
     The bundled questions are asked of the bundled examples. Shapes and your own `questions` are tried on the graph's
-    reports or, with no graph, on the examples.
+    reports or, with no graph, on the examples. A question of yours replaces a bundled one of the same name.
     """
     own_questions = find_questions(questions)
     try:
@@ -80,7 +80,9 @@ def check(
             checked.results += [Result("questions", "skipped", "", "They need shapes and rules that run.")]
             return checked
         stated = [path for path in find_questions([QUESTION_FOLDER]) if path.with_suffix(".toml").exists()]
-        checked.results += [_ask(examples, path) for path in stated] + [_ask(data, path) for path in own_questions]
+        replaced = {path.stem for path in own_questions}
+        checked.results += [_ask(examples, path) for path in stated if path.stem not in replaced]
+        checked.results += [_ask(data, path) for path in own_questions]
     return checked
 
 

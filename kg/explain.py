@@ -1,11 +1,9 @@
 """Why a triple holds, and what reasoning did to a report."""
 
-from urllib.parse import unquote
-
 import msgspec
 
 from kg.graph import KnowledgeGraph
-from kg.naming import REPORTS, own_prefixes
+from kg.naming import own_prefixes, owner_of
 from kg.store.entries import StoredReport
 from ontology.errors import NotFoundError
 from ontology.loader import Ontology
@@ -64,8 +62,8 @@ def explain(
 def report_holding(graph: KnowledgeGraph, iri: str) -> str:
     """Give the id of the report that a node belongs to."""
     node = f"<{iri.strip('<>')}>"
-    if node.startswith(REPORTS):
-        return unquote(node[len(REPORTS) : -1].partition("/")[0])
+    if owner := owner_of(node):
+        return owner
     with graph.read() as catalog:
         for stored in catalog.reports():
             if any(node in triple for triple in stored.report.triples):
@@ -132,7 +130,9 @@ class _Sources:
 
     def _confidence(self, node: Term) -> str:
         confidence = self._value(node, DG.confidence)
-        return f", confidence {confidence}" if confidence else ""
+        return (
+            f", confidence {float(confidence):.2f}" if confidence and confidence.replace(".", "", 1).isdecimal() else ""
+        )
 
     def _related(self, node: Term, kind: str) -> str | None:
         """Quote the words of that kind that the model tied to the node's own."""

@@ -55,7 +55,8 @@ def add_extension(
     Raises OntologyError, and changes nothing, if the ontology would be inconsistent or a class could have no member.
     """
     if isinstance(source, str | Path):
-        source, name = read_rdf_file(Path(source)), name or Path(source).stem
+        name = name or Path(source).stem
+        source = read_rdf_file(Path(source))
     if not name or not source:
         raise OntologyError(f"The extension {name} holds no triples." if name else "An extension needs a name.")
     with graph.write() as writer:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from itertools import combinations
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree import ElementTree
@@ -80,6 +81,10 @@ def _from_owl_xml(xml: str) -> str:
             element.set("IRI", base + element.attrib["IRI"])
         if element.tag == f"{_OWL}IRI" and ":" not in (element.text or ""):
             element.text = base + (element.text or "")
+    for axiom in root.findall(f"{_OWL}DisjointClasses"):  # py-horned-owl would keep only the first class's pairs
+        root.remove(axiom)
+        for pair in combinations([child for child in axiom if child.tag != f"{_OWL}Annotation"], 2):
+            ElementTree.SubElement(root, axiom.tag).extend(pair)
     return str(
         pyhornedowl.open_ontology_from_string(ElementTree.tostring(root, "unicode"), "owx").save_to_string("rdf")
     )

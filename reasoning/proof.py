@@ -68,7 +68,7 @@ class Prover:
                 engine = self._engine_of(rule, whole_ontology)
 
                 def fires(given: list[Triple], engine: Engine = engine) -> bool:
-                    return triple in engine.run_as_written(given).inferred
+                    return triple in engine.screen(given)[0]
 
                 if fires(data):
                     premises = tuple(self.prove(premise, goals) for premise in _fewest(data, fires)[::-1])

@@ -16,13 +16,14 @@ from ontology.terms import DCTERMS, DG, OCD, OWL, RDF, RDFS, Term, Triple, abbre
 SUFFIXES = tuple(FORMATS)
 
 _UPWARDS = (OCD.isPartOf, OCD.inPart)  # these point from a node to its owner
+_NOT_FOLLOWED = (RDF.type, OWL.sameAs, OWL.differentFrom)
 _OF_SCHEMAS = tuple(f"<http://www.w3.org/{path}" for path in ("2002/07/owl#", "ns/shacl#", "2003/11/swrl#"))
 _OF_INDIVIDUALS = (OWL.NamedIndividual, OWL.Thing, OWL.sameAs, OWL.differentFrom)
 _DEFINING = (RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range, OWL.equivalentClass, OWL.equivalentProperty)
 
 
 def read_rdf(path: Path, ontology: Ontology) -> Iterator[Report | Rejection]:
-    """Give a report for each car, and a rejection if some parts or damages belong to none."""
+    """Give a report for each car, and a rejection if some individuals belong to none."""
     triples = _canonical(read_rdf_file(path))
     merged = Ontology(ontology.triples + triples)
     data = _individuals(triples, ontology)
@@ -32,19 +33,23 @@ def read_rdf(path: Path, ontology: Ontology) -> Iterator[Report | Rejection]:
     if not roots:
         yield Rejection(str(path), "it describes no ocd:Car. To add classes or axioms, use `damagegraph extension add`")
         return
-    owners = _Owners(data, roots, cars)
+    pieces = _members(data, merged, OCD.CarParts) | _members(data, merged, OCD.Damage)
+    owners = _Owners(data, {*roots, *cars}, {*roots, *cars, *pieces})
+    shares = {root: owners.claim(root) for root in roots}
     unknown = _defined_here_only(triples, ontology)
-    for root in roots:
-        own = owners.triples_of(root)
+    left = [
+        node for node in dict.fromkeys([*pieces, *(s for s, _, _ in data if s[0] == "<")]) if node not in owners.claimed
+    ]
+    for root, own in shares.items():
         own += [(root, RDF.type, OCD.Car)] * (root in cars and (root, RDF.type, OCD.Car) not in own)
         names = _names_for_blank_nodes(root, own)
-        own = [(names.get(s, s), p, names.get(o, o)) for s, p, o in own]
+        named = [(names.get(s, s), p, names.get(o, o)) for s, p, o in own]
         identifier = merged.value(root, DCTERMS.identifier) or (root if root[0] == "<" else '""')
-        yield report_of(text_of(identifier), str(path), own, merged, _warnings(own, unknown))
-    damaged = [*_members(data, merged, OCD.CarParts), *_members(data, merged, OCD.Damage)]
-    if strays := [abbreviate(node) for node in damaged if node not in owners.claimed]:
-        reason = f"{len(strays)} parts or damages are tied to no car by ocd:hasCarPart or ocd:hasDamage, such as"
-        yield Rejection(str(path), f"{reason} {strays[0]}")
+        yield report_of(text_of(identifier), str(path), named, merged, _warnings(own, unknown))
+    if left:
+        yield Rejection(
+            str(path), f"individuals tied to no car were left out: {len(left):,}, such as {abbreviate(left[0])}"
+        )
 
 
 def _canonical(triples: list[Triple]) -> list[Triple]:
@@ -80,44 +85,29 @@ def _members(data: list[Triple], ontology: Ontology, cls: Term) -> dict[Term, No
 
 
 class _Owners:
-    """Shares out the nodes. A report has all that it leads to, and whatever else points only into reports."""
+    """Shares out the triples. A report has all that it leads to, and whatever names its car, parts or damages."""
 
-    def __init__(self, data: list[Triple], roots: list[Term], cars: dict[Term, None]) -> None:
-        self._about: dict[Term, list[Triple]] = defaultdict(list)
+    def __init__(self, data: list[Triple], borders: set[Term], owned: set[Term]) -> None:
+        self._filed: dict[Term, list[Triple]] = defaultdict(list)
         self._next: dict[Term, list[Term]] = defaultdict(list)
         for triple in data:
             subject, predicate, value = triple
-            self._about[subject].append(triple)
-            if predicate != RDF.type and value[0] != '"':
-                self._next[subject].append(value)
+            # A fleet that lists its cars must not bring them all into each other's reports.
+            holder, other = (value, subject) if value in owned and subject not in owned else (subject, value)
+            self._filed[holder].append(triple)
             if predicate in _UPWARDS:
                 self._next[value].append(subject)
-        self._borders = {*roots, *cars}
-        self._own = {root: {root, *(o for _, p, o in self._about[root] if p == DG.car)} for root in roots}
-        self.claimed = {node for root in roots for node in self._nodes_of(root)}
-        for subject, _, value in data:  # such as an owner or an invoice that names the car
-            if subject not in self.claimed and value in self.claimed and value in self._about:
-                self._next[value].append(subject)
-        self.claimed = {node for root in roots for node in self._nodes_of(root)}
+            elif predicate == DG.car or (predicate not in _NOT_FOLLOWED and other not in borders and other[0] != '"'):
+                self._next[holder].append(other)
+        self.claimed: set[Term] = set()
 
-    def _nodes_of(self, root: Term) -> list[Term]:
+    def claim(self, root: Term) -> list[Triple]:
         nodes, seen = [root], {root}
         for node in nodes:  # which grows
-            for neighbour in self._next.get(node, ()):
-                if neighbour not in seen and not self._is_foreign(neighbour, root):
-                    seen.add(neighbour)
-                    nodes.append(neighbour)
-        return nodes
-
-    def _is_foreign(self, node: Term, root: Term) -> bool:
-        return node in self._borders and node not in self._own[root]
-
-    def triples_of(self, root: Term) -> list[Triple]:
-        """Give the report's triples. A link to another car is left to that car's report, unless this car makes it."""
-        triples = (triple for node in self._nodes_of(root) for triple in self._about.get(node, ()))
-        return [
-            (s, p, o) for s, p, o in triples if s in self._own[root] or p in _UPWARDS or not self._is_foreign(o, root)
-        ]
+            nodes += [neighbour for neighbour in dict.fromkeys(self._next.get(node, ())) if neighbour not in seen]
+            seen.update(self._next.get(node, ()))
+        self.claimed |= seen
+        return [triple for node in nodes for triple in self._filed.get(node, ())]
 
 
 def _names_for_blank_nodes(root: Term, triples: list[Triple]) -> dict[Term, Term]:

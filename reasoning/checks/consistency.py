@@ -47,7 +47,8 @@ def _contradictions(schema: Schema) -> Iterator[tuple[Term, str]]:
 
 def _axioms_behind(clash: Derivation, closure: Closure, schema: Schema) -> str:
     assert schema.background
-    steps, axioms = [clash], {}
+    steps = [clash]
+    axioms: dict[Triple, None] = {}
     for rule, premises in steps:  # which grows
         if rule.name == "cax-dw":
             axioms[(rule.body[0][2], OWL.disjointWith, rule.body[1][2])] = None

@@ -37,7 +37,7 @@ def _not_applied(ontology: Ontology) -> Iterator[tuple[Term, str]]:
         elif (predicate, value) == (RDF.type, OWL.ReflexiveProperty):
             yield subject, f"owl:ReflexiveProperty {beyond}"
         elif (predicate, value) == (RDF.type, _SWRL_RULE):
-            yield subject, f"A SWRL rule {beyond}"
+            yield "_:", "SWRL rules are not applied to reports. A SHACL rule would be."
         elif predicate == OWL.imports:
             yield subject, f"The import of {value} is not fetched: add that file too."
         elif predicate in (RDFS.subClassOf, RDFS.domain, RDFS.range):

@@ -58,7 +58,7 @@ def _missing_definitions(ontology: Ontology, terms: list[Term]) -> Problems:
 
 def _ambiguous_synonyms(ontology: Ontology, fold: Callable[[str], str]) -> Problems:
     named: dict[str, dict[Term, str]] = defaultdict(dict)
-    for cls in ontology.subclasses(OCD.CarParts) + ontology.subclasses(OCD.Damage):
+    for cls in ontology.subclasses(OCD.CarParts)[1:] + ontology.subclasses(OCD.Damage)[1:]:
         for predicate in NAMING_PROPERTIES:
             for name in map(text_of, ontology.objects(cls, predicate) if predicate != DG.ambiguousLabel else ()):
                 named[" ".join(re.findall(r"\w+", fold(name)))].setdefault(cls, name)

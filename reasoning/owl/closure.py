@@ -207,7 +207,7 @@ class Closure:
     def _rename(self, triple: Triple) -> None:
         for position, term in enumerate(triple):
             for alias in self._aliases.get(term, ()):
-                subject, predicate, value = (*triple[:position], alias, *triple[position + 1 :])
+                subject, predicate, value = [alias if at == position else old for at, old in enumerate(triple)]
                 self._conclude((subject, predicate, value), EQUALITY, (triple, (term, SAME, alias)))
 
     def _hand_over(self) -> None:

@@ -29,7 +29,7 @@ def close_with_owlrl(triples: Iterable[Triple]) -> tuple[set[Triple], list[str]]
     errors: list[str] = []
     semantics.add_error = errors.append  # otherwise owlrl writes them into the graph
     semantics.closure()
-    terms = {node: term for term, node in nodes.items()}
+    terms: dict[rdflib.term.Node, Term] = {node: term for term, node in nodes.items()}
     closed = {(terms.get(s) or s.n3(), terms.get(p) or p.n3(), terms.get(o) or o.n3()) for s, p, o in graph}
     return closed, sorted(set(errors))
 

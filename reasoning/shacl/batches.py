@@ -35,9 +35,9 @@ class Shapes:
 
     def __init__(self, ontology: Ontology) -> None:
         require_well_formed(ontology)
-        self.engine = Engine(visible_triples(ontology))
         footprint = footprint_of(ontology)
         self._footprint = footprint if isinstance(footprint, Footprint) else None
+        self.engine = Engine(visible_triples(ontology, self._footprint))
         self._constants = {term for triple in self.engine.graph.triples for term in triple}
         self._constants |= self._footprint.named if self._footprint else set()
         self._verdicts: dict[Form, _Remembered] = {}
@@ -59,7 +59,9 @@ class Shapes:
         ]
 
     def _alone(self, report: Iterable[Triple]) -> Verdict:
-        return self.engine.run([triple for triple in report if triple[0][0] != '"' and triple[1][0] == "<"])
+        data = [triple for triple in report if triple[0][0] != '"' and triple[1][0] == "<"]
+        inferred, at_fault = self.engine.screen(data)
+        return self.engine.run(data) if at_fault else Verdict(inferred, [])
 
     def _pieces(self, report: Iterable[Triple]) -> list[Piece] | None:
         """Split what the shapes see into connected pieces, or give None if this report must be run alone."""
@@ -94,22 +96,20 @@ class Shapes:
 
     def _learn(self, forms: list[Form]) -> bool:
         """Run the engine on these forms. Fails if a result is about no piece, as when a rule's subject is a class."""
-        data = [
-            (f"<urn:piece:{at}:{s}>", p, o if isinstance(o, str) else f"<urn:piece:{at}:{o}>")
-            for at, form in enumerate(forms)
-            for s, p, o in form
-        ]
-        verdict = self.engine.run(data)
+        inferred, at_fault = self.engine.screen(_stand_ins(enumerate(forms)))
+        if not all(map(_NODE.fullmatch, (*at_fault, *(subject for subject, _, _ in inferred)))):
+            return False
         learnt = [_Remembered() for _ in forms]
-        for subject, predicate, value in verdict.inferred:
-            if not (node := _NODE.fullmatch(subject)):
+        if faulty := {_numbers(node)[0] for node in at_fault}:
+            verdict = self.engine.run(_stand_ins((at, forms[at]) for at in faulty))
+            if not all(_NODE.fullmatch(violation.focus) for violation in verdict.violations):
                 return False
-            other = _NODE.fullmatch(value)
-            learnt[int(node[1])].inferred.append((int(node[2]), predicate, int(other[2]) if other else value))
-        for violation in verdict.violations:
-            if not (node := _NODE.fullmatch(violation.focus)):
-                return False
-            learnt[int(node[1])].violations.append(violation)
+            inferred = [triple for triple in inferred if _numbers(triple[0])[0] not in faulty] + verdict.inferred
+            for violation in verdict.violations:
+                learnt[_numbers(violation.focus)[0]].violations.append(violation)
+        for subject, predicate, value in inferred:
+            at, node = _numbers(subject)
+            learnt[at].inferred.append((node, predicate, _numbers(value)[1] if _NODE.fullmatch(value) else value))
         self._verdicts.update(zip(forms, learnt, strict=True))
         return True
 
@@ -122,6 +122,20 @@ class Shapes:
             for violation in known.violations:
                 verdict.violations.append(_renamed(violation, nodes))
         return verdict
+
+
+def _stand_ins(forms: Iterable[tuple[int, Form]]) -> list[Triple]:
+    return [
+        (f"<urn:piece:{at}:{s}>", p, o if isinstance(o, str) else f"<urn:piece:{at}:{o}>")
+        for at, form in forms
+        for s, p, o in form
+    ]
+
+
+def _numbers(stand_in: Term) -> tuple[int, int]:
+    """Give the number of the piece, and of the node within it."""
+    *_, piece, node = stand_in[:-1].split(":")
+    return int(piece), int(node)
 
 
 def _renamed(violation: Violation, nodes: list[Term]) -> Violation:

@@ -44,7 +44,7 @@ def footprint_of(ontology: Ontology) -> Footprint | str:
     """Give the shapes' footprint or, if they are not local, the reason."""
     triples = shape_triples(ontology)
     named, spelt = {RDF.type, RDFS.subClassOf}, set()
-    namespaces = defaultdict(list)
+    namespaces: dict[str, list[str]] = defaultdict(list)
     for declaration, predicate, prefix in triples:
         if predicate == SH.prefix:
             namespaces[f"{text_of(prefix)}:"] += map(text_of, ontology.objects(declaration, SH.namespace))

@@ -5,6 +5,7 @@ import pytest
 from ontology.formats import read_rdf_file
 from ontology.loader import Ontology, load_ontology
 from ontology.terms import OCD, OWL, RDF, RDFS
+from reasoning.owl.rules import compile_rules
 
 NAMESPACE = OCD[""][:-1]
 
@@ -34,3 +35,10 @@ def test_named_superclasses_domains_ranges_and_inverses_are_kept(published):
             assert list(ours.objects(subject, predicate)) == [value], subject
         elif predicate == OWL.inverseOf:
             assert value in (*ours.objects(subject, predicate), *ours.subjects(predicate, subject)), subject
+
+
+def test_the_same_classes_are_disjoint(published):
+    def pairs(ontology):
+        return {frozenset(cls for _, _, cls in rule.body) for rule in compile_rules(ontology) if rule.name == "cax-dw"}
+
+    assert pairs(published) == pairs(load_ontology())
