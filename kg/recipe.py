@@ -33,7 +33,8 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
         """Reports that were derived under another digest are due to be derived again."""
         # A folder counts by its content, wherever it is. Defaults are left out, so a new setting changes no digest.
         folders = {name: folder_digest(folder) for name, folder in self.settings.folders().items()}
-        settings = msgspec.to_builtins(self.settings) | folders
+        values, defaults = msgspec.structs.asdict(self.settings), msgspec.structs.asdict(Settings())
+        settings = {name: value for name, value in values.items() if value != defaults[name]} | folders
         installed = [DERIVATION_VERSION, self.ontology_digest, _installed_digest(BUNDLED_MODELS)]
         return _digest([msgspec.json.encode([installed, settings])])
 

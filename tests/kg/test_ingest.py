@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from decimal import Decimal
@@ -63,6 +64,11 @@ def test_what_another_writer_does_during_an_ingest_is_respected(graph):
 def test_an_id_made_from_content_is_the_same_in_every_release():
     assert content_digest(Report(text="hood dented", source="a.txt")) == "cc9bf7bb4a6d38df540a9f2459e24116"
     assert content_digest(Report(cost=Decimal(0))) != content_digest(Report())
+
+
+def test_a_recipe_has_the_same_digest_in_a_worker(graph):
+    graph.configure(currency="EUR")
+    assert pickle.loads(pickle.dumps(graph.recipe)).digest == graph.recipe.digest
 
 
 def test_a_rejection_is_listed_and_the_rest_is_stored(graph):
