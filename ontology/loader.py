@@ -61,7 +61,7 @@ class Ontology:
 
     def label(self, term: Term, lang: str = "en") -> str:
         """Give the term's label in that language, else in English, else any label, else its local name."""
-        labels = {language_of(label): label for label in self.objects(term, RDFS.label)}
+        labels = {language_of(label): label for label in reversed(self.objects(term, RDFS.label))}
         chosen = labels.get(lang) or labels.get("en") or next(iter(labels.values()), None)
         return text_of(chosen) if chosen else local_name(term)
 

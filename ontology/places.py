@@ -14,7 +14,7 @@ Spot = tuple[str | None, str | None]  # an end and a side
 
 
 def position_words(ontology: Ontology, position: Term) -> list[str]:
-    """Give what a `dg:Position` stands for: words among front, rear, left, right, driver, passenger, side, both, all."""
+    """Give what a `dg:Position` stands for, among front, rear, left, right, driver, passenger, side, both, all."""
     return text_of(ontology.value(position, RDF.value) or '""').split()
 
 
@@ -69,6 +69,9 @@ def _combine(stated: Sequence[Spot]) -> list[Spot]:
         elif spots and not all(run[0]) and all(spots[-1]):
             # In "AVG et D" the second spot borrows what it leaves out.
             spots += [(end or spots[-1][0], side or spots[-1][1]) for end, side in run]
+        elif runs and not run[0][1] and run[0][0] != runs[0][0][0]:
+            # In "AV/ARD" the last letter serves both.
+            spots += [(end, runs[0][0][1]) for end, _ in run]
         else:
             spots += run
     complete = {word for spot in spots if all(spot) for word in spot}

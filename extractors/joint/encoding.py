@@ -10,17 +10,18 @@ from numpy.typing import NDArray
 
 from extractors.text.features import hit_features, word_features
 from extractors.text.interfaces import KINDS, RELATION_BETWEEN, Span
-from extractors.text.lexicon import Hit, Word
+from extractors.text.lexicon import Hit
 from extractors.text.passages import Passage
 from extractors.text.vectors import bundled_vectors
+from extractors.text.words import Word
 from ontology.loader import Ontology
 
 Ids = NDArray[np.int64]
 
-# A token's columns: its vector's row, six spelling features, its setting, then two for each group of lexicon hits.
-VECTOR, IDENTITY, SPELLING, SETTING = 0, slice(1, 3), slice(1, 7), 7
-_HIT_COLUMN = {"CarParts": 8, "Damage": 10, "Place": 12, "Severity": 14, "CarBrand": 14, "CarModel": 14}
-TOKEN_COLUMNS = 16
+# A token's columns: its vector's row, seven spelling features, its language, then two for each group of lexicon hits.
+VECTOR, IDENTITY, FIRST_HIT = 0, slice(1, 3), 9
+_HIT_COLUMN = {"CarParts": 9, "Damage": 11, "Place": 13, "Severity": 15, "CarBrand": 15, "CarModel": 15}
+TOKEN_COLUMNS = 17
 _PADDING_STEP = 4
 
 _DISTANCES = np.array([1, 2, 3, 4, 5, 7, 9, 12, 16, 24, 36])
@@ -44,7 +45,7 @@ class TokenEncoder:
     def __call__(self, passage: Passage, hits: Sequence[Hit]) -> Ids:
         rows = np.zeros((padded_length(passage), TOKEN_COLUMNS), np.int64)
         count = len(passage.words)
-        rows[:count, : SETTING + 1] = [self._word_row(word, passage.lang) for word in passage.words]
+        rows[:count, :FIRST_HIT] = [self._word_row(word, passage.lang) for word in passage.words]
         for hit in reversed(hits):
             first, other, meaning = (self._number(name, 0) for name in hit_features(self._ontology, passage, hit))
             column = _HIT_COLUMN[hit.kind]

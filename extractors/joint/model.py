@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from extractors.joint.encoding import VECTOR, TokenEncoder, batches_by_length, encode_pairs
 from extractors.text.interfaces import KINDS, TAGS, Span, candidate_pairs, spans_of
-from extractors.text.lexicon import Fit
+from extractors.text.labels import Fit
 from extractors.text.passages import Passage
 from extractors.text.vectors import bundled_vectors
 from ontology.loader import Ontology

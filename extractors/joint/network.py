@@ -7,7 +7,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from extractors.joint.encoding import PAIR_FEATURES, TOKEN_COLUMNS
+from extractors.joint.encoding import FIRST_HIT, PAIR_FEATURES, TOKEN_COLUMNS
 from extractors.joint.model import ENCODER_FILE, SCORER_FILE
 from extractors.text.interfaces import TAGS
 from extractors.text.vectors import DIMENSIONS
@@ -31,7 +31,7 @@ class Encoder(nn.Module):
 
     def forward(self, features: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         embedded = self.features(features)
-        spelling, lexicon = embedded[:, :, :7].sum(2), embedded[:, :, 7:].sum(2)
+        spelling, lexicon = embedded[:, :, : FIRST_HIT - 3].sum(2), embedded[:, :, FIRST_HIT - 3 :].sum(2)
         words = self.mix(self.dropout(torch.cat([vectors * 0.4, spelling * 2, lexicon * 3], -1)))
         lower = self.dropout(self.lower(words)[0])
         states = self.dropout(self.upper(lower)[0]) + lower

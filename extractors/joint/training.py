@@ -12,11 +12,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from extractors.joint.encoding import IDENTITY, VECTOR, Ids, batches_by_length, encode_pairs, feature_names
+from extractors.joint.encoding import FIRST_HIT, IDENTITY, VECTOR, Ids, batches_by_length, encode_pairs, feature_names
 from extractors.joint.model import VOCABULARY_FILE, Vocabulary, load
 from extractors.joint.network import Network
 from extractors.text.interfaces import TAGS, Annotated, Span, candidate_pairs, tags_of
-from extractors.text.lexicon import Fit, Lexicon
+from extractors.text.labels import Fit
+from extractors.text.lexicon import Lexicon
 from extractors.text.passages import PassageReader
 from extractors.text.vectors import bundled_vectors
 from extractors.training.augmentation import Augmenter
@@ -26,6 +27,7 @@ from ontology.loader import Ontology
 _TOKENS_A_BATCH = 900
 _MOST_FEATURES = 16_000
 _IGNORED = -100
+_UNLISTED = {"Damage": 0.05, "CarParts": 0.02, "CarModel": 0.05}  # how often the lexicon's hit is hidden
 
 
 @dataclass(frozen=True)
@@ -122,10 +124,15 @@ class _Teacher:
 
     def _masked_rows(self, batch: Sequence[Annotated]) -> Ids:
         """Hide some words and some lexicon hits, so that the network copes with those that it has never met."""
-        kept = [[hit for hit in each.passage.hits if self._random.random() > 0.06] for each in batch]
+        kept = [
+            [hit for hit in each.passage.hits if self._random.random() > _UNLISTED.get(hit.kind, 0.01)]
+            for each in batch
+        ]
         rows = np.stack([self._encode_tokens(each.passage, hits) for each, hits in zip(batch, kept, strict=True)])
         draws = self._noise.random(rows.shape[:2])
-        draws[rows[:, :, 8:].any(-1)] /= 2  # the lexicon speaks for these, as it will for a word that a user adds
+        draws[rows[:, :, FIRST_HIT:].any(-1)] /= (
+            2  # the lexicon speaks for these, as it will for a word that a user adds
+        )
         rows[draws < 0.1, IDENTITY] = 0
         rows[draws < 0.04, VECTOR] = 0
         return rows

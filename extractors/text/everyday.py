@@ -8,6 +8,7 @@ from extractors.text.folding import fold, is_arabic
 from extractors.text.inflection import without_clitics
 from ontology.loader import LANGUAGES
 
+Frequencies = tuple[float, float, float]
 _UNLISTED = 2.0  # the Zipf frequency given to a word that is too rare for the lists, which stop at 3
 
 
@@ -20,7 +21,7 @@ def _frequencies(lang: str) -> dict[str, float]:
     return {fold.__wrapped__(word): math.log10(share) + 9 for word, share in reversed(listed.items())}
 
 
-def commonness(folded: str) -> tuple[float, float, float]:
+def commonness(folded: str) -> Frequencies:
     """Give a word's Zipf frequency in English, French and Arabic, or 0 where it is not an everyday word."""
     if is_arabic(folded):
         arabic = _frequencies("ar")
@@ -30,11 +31,11 @@ def commonness(folded: str) -> tuple[float, float, float]:
     return _frequencies("en").get(folded, _UNLISTED), _frequencies("fr").get(folded, _UNLISTED), 0
 
 
-def is_everyday(frequencies: tuple[float, float, float]) -> bool:
+def is_everyday(frequencies: Frequencies) -> bool:
     return max(frequencies) > _UNLISTED
 
 
-def detect_language(frequencies: Iterable[tuple[float, float, float]]) -> str | None:
+def detect_language(frequencies: Iterable[Frequencies]) -> str | None:
     """Pick the language in which the words are commonest, or None when there are no words."""
     totals = [sum(column) for column in zip(*frequencies, strict=True)]
     return LANGUAGES[totals.index(max(totals))] if any(totals) else None

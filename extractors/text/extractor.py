@@ -7,7 +7,8 @@ from pathlib import Path
 
 from extractors.text.catalogue import load_models
 from extractors.text.interfaces import Span
-from extractors.text.lexicon import Lexicon
+from extractors.text.labels import Fit
+from extractors.text.lexicon import Hit, Lexicon
 from extractors.text.linking import Linker
 from extractors.text.passages import Passage, PassageReader
 from extractors.text.vectors import BUNDLED_MODELS
@@ -41,7 +42,7 @@ class TextExtractor:
     def _analyse(self, passages: Sequence[Passage]) -> Iterator[_Analysis]:
         for at in range(0, len(passages), _PASSAGES_AT_ONCE):
             batch = passages[at : at + _PASSAGES_AT_ONCE]
-            spans = self._tagger.tag(batch)
+            spans = list(map(_as_extended, batch, self._tagger.tag(batch)))
             candidates = self._classifier.relate(batch, spans)
             for passage in batch:
                 passage.cache.clear()
@@ -71,3 +72,19 @@ class TextExtractor:
                     ]
         lang = max(languages, key=languages.__getitem__, default=None)
         return Extraction(lang, tuple(mentions), tuple(candidates), tuple(respellings))
+
+
+def _as_extended(passage: Passage, spans: list[Span]) -> list[Span]:
+    """An extension knows its words better than a model that never met them: its labels and denials stand."""
+
+    def overlap(span: Span, hit: Hit) -> bool:
+        return span.first < hit.end and hit.first < span.end
+
+    for denial in passage.denials:
+        spans = [span for span in spans if span.kind != denial.kind or not overlap(span, denial)]
+    for hit in passage.hits:
+        if hit.entries[0].added and hit.fit == Fit.EXACT:
+            asserted = min((span.asserted for span in spans if span.kind == hit.kind and overlap(span, hit)), default=1)
+            kept = [span for span in spans if not overlap(span, hit)]
+            spans = sorted([*kept, Span(hit.kind, hit.first, hit.end, asserted=asserted)], key=lambda span: span.first)
+    return spans

@@ -4,8 +4,10 @@ from functools import lru_cache
 
 from extractors.text.folding import is_arabic
 from extractors.text.inflection import arabic_stem, without_clitics
-from extractors.text.lexicon import Fit, Hit, Word
+from extractors.text.labels import Fit
+from extractors.text.lexicon import Hit
 from extractors.text.passages import Passage
+from extractors.text.words import Word
 from ontology.categories import category_of
 from ontology.loader import Ontology
 from ontology.places import position_words
@@ -24,8 +26,8 @@ def lemma_of(word: Word) -> str:
     return word.folded
 
 
-def word_features(word: Word) -> tuple[str, str, str, str, str, str]:
-    """Give the word, its lemma, its beginning, two endings and its shape."""
+def word_features(word: Word) -> tuple[str, ...]:
+    """Give the word, its lemma, its beginning, two endings, its shape and its cue."""
     written, folded = word.written, word.folded
     if folded.isdigit() and len(folded) > 1:
         folded = written = "0" * min(len(folded), 6)
@@ -35,7 +37,15 @@ def word_features(word: Word) -> tuple[str, str, str, str, str, str]:
     case = "upper" if written.isupper() else "title" if written.istitle() else "plain" if folded.isalnum() else "sign"
     ending = folded if is_arabic(folded) or folded == "\n" else written.lower()
     shape = f"{case}:{int(max(word.frequencies))}"
-    return f"w={folded}", f"l={lemma}", f"b={beginning}", f"e={ending[-1:]}", f"ee={ending[-3:]}", f"shape={shape}"
+    return (
+        f"w={folded}",
+        f"l={lemma}",
+        f"b={beginning}",
+        f"e={ending[-1:]}",
+        f"ee={ending[-3:]}",
+        f"shape={shape}",
+        f"cue={word.cue and local_name(word.cue)}",
+    )
 
 
 @lru_cache(maxsize=8192)
@@ -54,7 +64,7 @@ def meaning_of(ontology: Ontology, kind: EntityKind, concept: Term) -> str:
 def hit_features(ontology: Ontology, passage: Passage, hit: Hit) -> tuple[str, str, str]:
     """Give the feature of a hit's first token, that of its other tokens, and what it would mean."""
     entry = hit.entries[0]
-    foreign = entry.lang is not None and entry.lang != passage.lang
+    foreign = entry.lang not in (None, passage.lang) and not entry.added
     how = f"{hit.kind}:{hit.fit.name}:{'foreign' if foreign else 'native'}"
     # These classes behave unlike their category: a generic piece, work to do, an impact.
     apart = entry.concept in (DG.Piece, DG.WorkNeeded, DG.Impact, DG.CollisionDamage)

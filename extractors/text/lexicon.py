@@ -1,45 +1,26 @@
 """The lexicon that is compiled from the ontology's labels, and the matching of words against it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
-from extractors.text.everyday import commonness, detect_language, is_everyday
-from extractors.text.folding import fold, is_arabic
-from extractors.text.inflection import arabic_stem, arabic_stems, inflections, without_clitics
+from extractors.text.everyday import detect_language
+from extractors.text.folding import fold
+from extractors.text.labels import NAMES, Entry, Fit, entries_of
 from extractors.text.spelling import Speller, allowed_edits
 from extractors.text.tokens import PHRASE_PIECE
-from ontology.loader import NAMING_PROPERTIES, Ontology
+from extractors.text.words import CACHED_WORDS, Word, WordIndex
+from ontology.loader import Ontology
 from ontology.places import compose_places, place_on
 from ontology.records import EntityKind, Side
-from ontology.terms import DG, OCD, SKOS, Term, language_of, text_of
+from ontology.terms import DG, Term
 
 # Inside a label these may be there or not: "bas de caisse", "bas caisse", "bas-de-caisse".
 _LINKING = frozenset({"de", "du", "des", "d", "la", "le", "l", "les", "of", "the", "-", "'", "?", "ال"})
 _INSIDE_SHORTHAND = frozenset({"/", "."})
-_CACHED_WORDS = 100_000
-_TOO_COMMON_FOR_A_SLIP = 5.2  # Zipf frequency
-
-
-class Fit(IntEnum):
-    """How surely some words are a label, the surest first."""
-
-    EXACT = 0
-    RESPELLED = 1
-    AMBIGUOUS = 2  # a label that usually means something else
-    DOUBTFUL = 3  # an everyday word one letter away from a label
-
-
-class Entry(NamedTuple):
-    kind: EntityKind
-    concept: Term
-    lang: str | None
-    fit: Fit
-    label: str
-    misspelt: bool
+_Match = tuple[int, Fit, Entry]  # the token that a label ends before, and how well it is spelt
 
 
 class Hit(NamedTuple):
@@ -57,17 +38,6 @@ class Hit(NamedTuple):
         return self.entries[0].concept
 
 
-@dataclass(slots=True, eq=False)
-class Word:
-    """What is known about a spelling, whatever its context."""
-
-    written: str
-    folded: str
-    frequencies: tuple[float, float, float]
-    stems: tuple[tuple[str, Fit], ...]  # the label words that it may be
-    unknown: bool
-
-
 @dataclass(slots=True)
 class _Node:
     entries: list[Entry] = field(default_factory=list)
@@ -79,16 +49,13 @@ class Lexicon:
 
     def __init__(self, ontology: Ontology) -> None:
         self.ontology = ontology
+        self._words = WordIndex(ontology)
         self._root = _Node()
-        self._stems_of_form: dict[str, list[str]] = defaultdict(list)
-        self._common_nouns: set[str] = set()
         self._joined: dict[str, list[Entry]] = defaultdict(list)
-        self._seen: set[tuple[str, str | None]] = set()
         for entry in entries_of(ontology):
             self._add(entry)
-        self.word = lru_cache(_CACHED_WORDS)(self._analyse)
-        self.unglue = lru_cache(_CACHED_WORDS)(self._split_glued)
-        self._respell_pair = lru_cache(_CACHED_WORDS)(self._nearest_joined)
+        self.word, self.unglue = self._words.word, self._words.unglue
+        self._respell_pair = lru_cache(CACHED_WORDS)(self._nearest_joined)
 
     @staticmethod
     @lru_cache(maxsize=4)
@@ -99,26 +66,27 @@ class Lexicon:
     def match(self, words: Sequence[Word], lang: str | None) -> list[Hit]:
         """Find the longest labels of each kind, left to right. Hits of different kinds may overlap."""
         hits = []
+        inside_name = 0  # "scuff" in "scuff plate" is no damage
         free_from: dict[EntityKind, int] = {}
-        for first, word in enumerate(words):
-            found: list[tuple[int, Fit, Entry]] = []
-            if word.stems:
-                self._walk(words, first, self._root, Fit.EXACT, found)
-            if first + 1 < len(words) and (word.unknown or words[first + 1].unknown or word.stems):
-                found += [(first + 2, fit, entry) for fit, entry in self._respell_pair(word, words[first + 1])]
-            if not found:
-                continue
-            found.sort(key=lambda each: (each[1] == Fit.DOUBTFUL, -each[0], each[1], each[2].lang != lang, each[2].fit))
+        for first in range(len(words)):
+            found = self._starting_at(words, first, lang)
             for end, fit, entry in found:
-                if free_from.get(entry.kind, 0) <= first:
+                if free_from.get(entry.kind, 0) <= first and end > inside_name:
                     free_from[entry.kind] = end
-                    alike = tuple(e for stop, f, e in found if stop == end and f == fit and e.kind == entry.kind)
-                    respelled = fit != Fit.EXACT or entry.misspelt
+                    if entry.kind == "CarParts" and end > first + 1 and max(fit, entry.fit) <= Fit.RESPELLED:
+                        inside_name = end
+                    alike = tuple([e for stop, f, e in found if stop == end and f == fit and e.kind == entry.kind])
+                    respelled = fit != Fit.EXACT or entry.is_misspelling
                     hits.append(Hit(first, end, entry.kind, max(fit, entry.fit), alike, respelled))
         return hits
 
     def link(self, words: str, kind: EntityKind) -> Term | None:
-        """Give the class or individual that a short phrase, such as a table's cell, names."""
+        """Give the class or individual that a short phrase, such as a table's cell, names.
+
+        >>> from ontology.loader import load_ontology
+        >>> Lexicon.of(load_ontology()).link("Pare-chocs AV", "CarParts")
+        '<https://w3id.org/damagegraph/Bumper>'
+        """
         hits, lang = self._match_phrase(words)
         hit = head_of([hit for hit in hits if hit.kind == kind], lang)
         return hit.concept if hit else None
@@ -136,103 +104,61 @@ class Lexicon:
     def _match_phrase(self, phrase: str) -> tuple[list[Hit], str | None]:
         words = [self.word(piece) for piece in PHRASE_PIECE.findall(phrase)]
         lang = detect_language(word.frequencies for word in words)
-        return [hit for hit in self.match(words, lang) if hit.fit != Fit.DOUBTFUL], lang
+        hits = self.match(words, lang)
+        return [hit for hit in hits if hit.fit != Fit.DOUBTFUL and not hit.entries[0].is_denial], lang
 
     def _add(self, entry: Entry) -> None:
         pieces = PHRASE_PIECE.findall(entry.label)
-        is_name = entry.kind in ("CarBrand", "CarModel")
-        node, stems = self._root, []
-        for index, piece in enumerate(pieces):
-            folded = fold(piece)
-            if not folded.isalnum() or (0 < index < len(pieces) - 1 and folded in _LINKING):
-                continue
-            stem = arabic_stem(folded) if is_arabic(folded) else folded
-            lang = None if is_name else entry.lang
-            if (piece, lang) not in self._seen:
-                self._seen.add((piece, lang))
-                for form in {stem} if is_arabic(folded) else inflections(piece, lang):
-                    if stem not in self._stems_of_form[form]:
-                        self._stems_of_form[form].append(stem)
-                    if not is_name:
-                        self._common_nouns.add(form)
+        stems = [
+            self._words.add(piece, entry.lang, is_name=entry.kind in NAMES)
+            for index, piece in enumerate(pieces)
+            if fold(piece).isalnum() and not (0 < index < len(pieces) - 1 and fold(piece) in _LINKING)
+        ]
+        node = self._root
+        for stem in stems:
             node = node.children.get(stem) or node.children.setdefault(stem, _Node())
-            stems.append(stem)
-        if stems:
-            node.entries.append(entry)
-            if len(stems) <= 2:
-                self._joined["".join(stems)].append(entry)
+        node.entries.append(entry)
+        if len(stems) == 1:
+            self._words.whole_labels.add(stems[0])
+        if len(stems) <= 2 and not entry.is_denial:
+            self._joined["".join(stems)].append(entry)
 
-    @cached_property
-    def _word_speller(self) -> Speller:
-        return Speller(self._common_nouns)
+    def _starting_at(self, words: Sequence[Word], first: int, lang: str | None) -> list[_Match]:
+        word = words[first]
+        found: list[_Match] = []
+        if word.stems:
+            self._walk(words, first, self._root, Fit.EXACT, found)
+        if first + 1 < len(words) and (word.unknown or words[first + 1].unknown or word.stems):
+            found += [(first + 2, Fit.RESPELLED, entry) for entry in self._respell_pair(word, words[first + 1])]
+        if len(found) > 1:
+            found.sort(key=partial(_likelihood_order, word=word, lang=lang))
+        return found
 
-    @cached_property
-    def _pair_speller(self) -> Speller:
-        return Speller(joined for joined, entries in self._joined.items() if entries[0].kind == "CarParts")
-
-    def _analyse(self, written: str) -> Word:
-        folded = "\n" if written.isspace() else fold(written)
-        frequencies = commonness(folded)
-        # The word as written comes before a stem that it could be an inflection of.
-        stems = sorted(
-            (stem for form in _forms(folded) for stem in self._stems_of_form.get(form, ())), key=folded.__ne__
-        )
-        unknown = folded.isalpha() and not stems and not is_everyday(frequencies)
-        found = dict.fromkeys(stems, Fit.EXACT)
-        if folded.isalpha() and not any(
-            stem in self._root.children and self._root.children[stem].entries for stem in stems
-        ):
-            found = self._near_stems(folded, frequencies, unknown) | found
-        return Word(written, folded, frequencies, tuple(found.items()), unknown)
-
-    def _split_glued(self, written: str) -> tuple[Word, ...]:
-        """Cut an unknown word in two where a space was left out beside a label word."""
-        word = self.word(written)
-        if not word.unknown or word.stems or not 6 < len(written) < 30:
-            return (word,)
-        shortest = 3 if is_arabic(written) else 4
-        for cut in range(shortest, len(written) - shortest + 1):
-            halves = [fold(written[:cut]), fold(written[cut:])]
-            listed = [any(form in self._common_nouns for form in _forms(half)) and len(half) > 3 for half in halves]
-            if any(listed) and all(
-                hit or is_everyday(commonness(half)) for hit, half in zip(listed, halves, strict=True)
-            ):
-                return self.word(written[:cut]), self.word(written[cut:])
-        return (word,)
-
-    def _near_stems(self, folded: str, frequencies: tuple[float, float, float], unknown: bool) -> dict[str, Fit]:
-        bare = arabic_stem(min(without_clitics(folded), key=len)) if is_arabic(folded) else folded
-        edits = allowed_edits(bare) if unknown else min(1, allowed_edits(bare))
-        if not edits or max(frequencies) > _TOO_COMMON_FOR_A_SLIP:
-            return {}
-        fit = Fit.RESPELLED if unknown else Fit.DOUBTFUL
-        return {stem: fit for form in self._word_speller.nearest(bare, edits) for stem in self._stems_of_form[form]}
-
-    def _nearest_joined(self, one: Word, other: Word) -> list[tuple[Fit, Entry]]:
-        """Read two words as one label: "wind sheild", "pqr choc"."""
-        joined = one.folded + other.folded
-        if not joined.isalpha() or len(joined) < 7 or min(len(one.folded), len(other.folded)) < 3:
-            return []
-        edits = min(allowed_edits(joined), len(one.folded) - 1, len(other.folded) - 1)
-        near = self._pair_speller.nearest(joined, edits) if one.unknown or other.unknown else [joined]
-        return [(Fit.RESPELLED, entry) for spelling in near for entry in self._joined.get(spelling, ())]
-
-    def _walk(self, words: Sequence[Word], at: int, node: _Node, fit: Fit, found: list[tuple[int, Fit, Entry]]) -> None:
+    def _walk(self, words: Sequence[Word], at: int, node: _Node, fit: Fit, found: list[_Match]) -> None:
         for stem, stem_fit in words[at].stems:
             child = node.children.get(stem)
             if child is None:
                 continue
             worst = max(fit, stem_fit)
-            found += [(at + 1, worst, entry) for entry in child.entries]
+            found += [(at + 1, worst, entry) for entry in child.entries if not (worst and entry.is_denial)]
             for following in range(at + 1, min(at + 5, len(words))) if child.children else ():
                 self._walk(words, following, child, worst, found)
                 between = words[following].folded
                 if between not in _LINKING and not (between in _INSIDE_SHORTHAND and len(stem) < 3):
                     break
 
+    @cached_property
+    def _pair_speller(self) -> Speller:
+        return Speller(joined for joined, entries in self._joined.items() if entries[0].kind == "CarParts")
 
-def _forms(folded: str) -> Iterable[str]:
-    return arabic_stems(folded) if is_arabic(folded) else (folded,)
+    def _nearest_joined(self, one: Word, other: Word) -> list[Entry]:
+        """Read two words as one label: "wind sheild", "pqr choc"."""
+        joined, shorter = one.folded + other.folded, min(len(one.folded), len(other.folded))
+        if not joined.isalpha() or len(joined) < 7 or shorter < 3:
+            return []
+        edits = min(allowed_edits(joined) + (len(joined) > 10), shorter - 1)
+        near = self._pair_speller.nearest(joined, edits) if one.unknown or other.unknown else [joined]
+        return [entry for spelling in near for entry in self._joined.get(spelling, ())]
 
 
 def head_of(hits: Sequence[Hit], lang: str | None) -> Hit | None:
@@ -241,23 +167,9 @@ def head_of(hits: Sequence[Hit], lang: str | None) -> Hit | None:
     return min(ordered, key=lambda hit: (any(e.concept == DG.Piece for e in hit.entries), hit.fit), default=None)
 
 
-def concepts_by_kind(ontology: Ontology) -> dict[EntityKind, Sequence[Term]]:
-    """List the classes and individuals that a mention of each kind can be linked to."""
-    return {
-        "CarParts": ontology.subclasses(OCD.CarParts)[1:],
-        "Damage": ontology.subclasses(OCD.Damage)[1:],
-        "Place": ontology.instances(DG.Position),
-        "Severity": ontology.instances(DG.SeverityLevel),
-        "CarBrand": ontology.instances(DG.Brand),
-        "CarModel": ontology.instances(DG.Model),
-    }
-
-
-def entries_of(ontology: Ontology) -> Iterator[Entry]:
-    for kind, concepts in concepts_by_kind(ontology).items():
-        for concept in concepts:
-            ambiguous = {text_of(label) for label in ontology.objects(concept, DG.ambiguousLabel)}
-            for naming in NAMING_PROPERTIES:
-                for label in ontology.objects(concept, naming):
-                    fit = Fit.AMBIGUOUS if text_of(label) in ambiguous else Fit.EXACT
-                    yield Entry(kind, concept, language_of(label), fit, text_of(label), naming == SKOS.hiddenLabel)
+def _likelihood_order(found: _Match, word: Word, lang: str | None) -> tuple[int, ...]:
+    """Longer labels first; then well spelt, an extension's, in the text's language, uninflected, unambiguous."""
+    end, fit, entry = found
+    inflected = not fold(entry.label).startswith(word.folded.removesuffix("s"))
+    standing = 1 if entry.is_denial else 0 if entry.added else 2
+    return fit == Fit.DOUBTFUL, -end, fit, standing, entry.lang != lang, inflected, entry.fit

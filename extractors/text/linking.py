@@ -1,4 +1,4 @@
-"""Links tagged words to the ontology. The lexicon names the fine class; a model settles what the lexicon leaves open."""
+"""Links tagged words to the ontology. The lexicon names the fine class; a model settles what it leaves open."""
 
 from collections.abc import Sequence
 
@@ -6,15 +6,17 @@ from extractors.text.features import meaning_of
 from extractors.text.folding import is_arabic
 from extractors.text.inflection import ARABIC_DUAL_ENDINGS
 from extractors.text.interfaces import Span
-from extractors.text.lexicon import Fit, Hit, concepts_by_kind, head_of
+from extractors.text.labels import Fit, concepts_by_kind
+from extractors.text.lexicon import Hit, head_of
 from extractors.text.passages import Passage
-from ontology.categories import categories
+from ontology.categories import categories, category_of
 from ontology.loader import Ontology
 from ontology.records import EntityKind, Mention, Respelling
 from ontology.terms import DG, OCD, Term
 
 _OVERRULES_A_LABEL = 0.9
-_UNLISTED_WORDS = 0.8  # how often a model's guess is right for words that no label has
+_OVERRULES_A_WORD = 0.6
+_UNLISTED_WORDS = 0.7  # how often a model's guess is right for words that no label has
 
 
 class Linker:
@@ -46,18 +48,24 @@ class Linker:
         if not span.guesses or span.kind in ("CarBrand", "CarModel"):
             return (head.concept if head else None), head, 1.0
         guess, chance = max(span.guesses.items(), key=lambda each: each[1])
-        whole = head and head.fit == Fit.EXACT and head.first <= span.first and span.end <= head.end
-        agreeing = [hit for hit in hits if self._agreeing(hit, guess)]
-        if head and whole and not agreeing and not self._is_overruled(head, chance):
-            return head.concept, head, 0.9
-        if agreed := head_of(agreeing, passage.lang):
+        whole = head is not None and head.first <= span.first and span.end <= head.end
+        if head and whole and self._is_settled_by_reasoning(head):
+            return head.concept, head, 1.0
+        if agreed := head_of([hit for hit in hits if self._agreeing(hit, guess)], passage.lang):
             return self._agreeing(agreed, guess), agreed, 1.0 if whole else chance
+        # Context can change the kind of a damage ("paint cracked"), but a part's label stands.
+        if head and head.fit == Fit.EXACT and head.concept != DG.Piece:
+            if chance < (_OVERRULES_A_LABEL if whole else _OVERRULES_A_WORD) or (whole and span.kind != "Damage"):
+                return head.concept, head, 0.9 if whole else 0.7
         generic = OCD.CarParts if span.kind == "CarParts" else None
         return self._concept_meaning.get((span.kind, guess), generic), None, chance * (1 if hits else _UNLISTED_WORDS)
 
-    def _is_overruled(self, hit: Hit, chance: float) -> bool:
-        """Context can change the kind of a damage ("paint cracked"); a part's label stands unless it names no part."""
-        return hit.concept in (DG.Piece, DG.Impact) or (hit.kind == "Damage" and chance > _OVERRULES_A_LABEL)
+    def _is_settled_by_reasoning(self, hit: Hit) -> bool:
+        """A generic piece takes its class from the part beside it, and a bare "light" from its place."""
+        if len(hit.entries) > 1 or hit.kind != "CarParts":
+            return False
+        open_ended = self._ontology.value(hit.concept, DG.reading) and not category_of(self._ontology, hit.concept)
+        return hit.concept == DG.Piece or bool(open_ended)
 
     def _agreeing(self, hit: Hit, guess: str) -> Term | None:
         concepts = (entry.concept for entry in hit.entries)
@@ -71,9 +79,9 @@ class Linker:
             meanings = {entry.concept: meaning_of(self._ontology, "Place", entry.concept) for entry in hit.entries}
             return max(meanings, key=lambda concept: len(stated & set(meanings[concept].split())))
 
-        found = [(hit.first, hit.end, position(hit)) for hit in hits]
-        if not found:
-            guessed = [self._concept_meaning.get(("Place", word)) for word in guess.split()]
+        found = [(hit.first, hit.end, position(hit)) for hit in hits if hit.fit != Fit.DOUBTFUL or len(hits) == 1]
+        if not found and span.guesses.get(guess, 0) > _OVERRULES_A_LABEL:
+            guessed = [self._concept_meaning.get(("Place", word)) for word in guess.split() if word != "all"]
             found = [(span.first, span.end, concept) for concept in guessed if concept]
         confidence = round(span.confidence, 3)
         mentions = [

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from extractors.text.everyday import detect_language
-from extractors.text.lexicon import Hit, Lexicon, Word
+from extractors.text.lexicon import Hit, Lexicon
 from extractors.text.tokens import Tokeniser
+from extractors.text.words import Word
 
 LONGEST_PASSAGE = 160
 _CONTEXT = 48
@@ -21,6 +22,7 @@ class Passage:
     hits: list[Hit]
     lang: str | None
     context: int = 0  # the first tokens repeat the previous passage, to carry headings and negations over
+    denials: list[Hit] = field(default_factory=list)  # words that a `dg:notLabel` rules out
     cache: dict[object, Any] = field(default_factory=dict)  # what a tagger leaves for a relation classifier
 
     def offsets(self, first: int, end: int) -> tuple[int, int]:
@@ -46,7 +48,10 @@ class PassageReader:
 
     def _passage(self, words: list[Word], starts: list[int], context: int) -> Passage:
         lang = detect_language([word.frequencies for word in words])
-        return Passage(words, starts, self.lexicon.match(words, lang), lang, context)
+        passage = Passage(words, starts, [], lang, context)
+        for hit in self.lexicon.match(words, lang):
+            (passage.denials if hit.entries[0].is_denial else passage.hits).append(hit)
+        return passage
 
 
 def _windows(words: list[Word]) -> Iterator[tuple[int, int, int]]:

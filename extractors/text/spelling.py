@@ -20,6 +20,8 @@ class Speller:
 
     def nearest(self, written: str, edits: int) -> list[str]:
         """List the spellings at the least distance, when that is at most `edits`."""
+        if not edits:
+            return []
         sizes = range(len(written) - edits, len(written) + edits + 1)
         edges = (written[0], written[-2:])
         choices = [spelling for edge in edges for size in sizes for spelling in self._by_edge.get((edge, size), ())]

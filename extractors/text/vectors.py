@@ -8,7 +8,7 @@ import numpy as np
 from extractors.text.features import lemma_of
 from extractors.text.folding import is_arabic
 from extractors.text.inflection import without_clitics
-from extractors.text.lexicon import Word
+from extractors.text.words import Word
 
 BUNDLED_MODELS = Path(__file__).parent.parent / "models"
 VECTORS_FILE = BUNDLED_MODELS / "word-vectors.npz"

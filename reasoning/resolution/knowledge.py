@@ -41,11 +41,11 @@ def damage_read_on(ontology: Ontology, damage: Term, part: Term) -> Term:
 
 
 @lru_cache(maxsize=65_536)
-def part_read_at(ontology: Ontology, part: Term, place: str | None) -> Term:
-    """Give the class that a part word names at this place: a rear windscreen is the rear window."""
+def part_read_at(ontology: Ontology, part: Term, place: str | None, damage: Term) -> Term:
+    """Give the class that a part word names here: a rear windscreen is the rear window, a flat wheel a tyre."""
     words = (place or "").split()[:1]
     positions = [each for each in ontology.instances(DG.Position) if position_words(ontology, each) == words]
-    return _reading(ontology, part, positions)
+    return _reading(ontology, part, [*positions, damage])
 
 
 def is_unspecified(ontology: Ontology, damage: Term) -> bool:

@@ -17,7 +17,9 @@ from reasoning.resolution.knowledge import (
     part_read_at,
 )
 
+_NEARBY = 80  # characters
 LIKELY = 0.5
+CREDIBLE = 0.35  # below this a finding is only kept as a mention
 SURE = 0.8  # a finding below this is marked for review
 
 
@@ -50,7 +52,7 @@ class _Resolution:
         unattached = []
         for index, mention in enumerate(self._mentions):
             if mention.kind == "Damage" and mention.concept:
-                found = list(self._findings_of(index))
+                found = [finding for finding in self._findings_of(index) if finding.confidence >= CREDIBLE]
                 findings += found
                 if not found and mention.asserted * mention.confidence >= LIKELY:
                     unattached.append(mention)
@@ -80,9 +82,19 @@ class _Resolution:
             )
             body = Mention("CarParts", zone.start, zone.end, OCD.CarBody, damage.asserted)
             yield from self._findings_on(body, index, own_places, own_places[0].confidence)
-        for link in links:
+        for link in map(self._to_whole, links):
             places = sorted(self._about.get((link.subject, "PlacedIn"), []) + own_places, key=lambda each: each.object)
             yield from self._findings_on(self._mentions[link.subject], index, places, link.confidence)
+
+    def _to_whole(self, link: Candidate) -> Candidate:
+        """Move a damage from a generic piece, such as "the cover", to the part that was named just before."""
+        piece = self._mentions[link.subject]
+        for index in range(link.subject - 1, -1, -1) if piece.concept == DG.Piece else ():
+            whole = self._mentions[index]
+            if whole.kind == "CarParts" and whole.concept not in (None, DG.Piece) and piece.start - whole.end < _NEARBY:
+                self._decide("added", "implicit", f"{self._quote(piece)} is a piece of {self._quote(whole)}")
+                return Candidate(index, link.relation, link.object, link.confidence * SURE)
+        return link
 
     def _possible_parts(self, damage: Mention, links: list[Candidate]) -> list[Candidate]:
         """Of several parts, drop the paint, which only says what is damaged on the others, and those that cannot be."""
@@ -109,7 +121,10 @@ class _Resolution:
         chance *= min(part.confidence, damage.confidence) * min(
             [severity_chance, *(link.confidence for link in placed)]
         )
-        spots = self._spots(concept_of(part), (*positions, DG.Both) if part.paired else tuple(positions))
+        chance *= damage.asserted**0.5
+        spots = self._spots(
+            concept_of(part), concept_of(damage), (*positions, DG.Both) if part.paired else tuple(positions)
+        )
         if len(spots) > 1:
             named = ", ".join(place or self._ontology.label(cls) for cls, place in spots)
             self._decide(
@@ -131,11 +146,11 @@ class _Resolution:
                 needs_review=chance < SURE,
             )
 
-    def _spots(self, part: Term, positions: tuple[Term, ...]) -> list[tuple[Term, str | None]]:
+    def _spots(self, part: Term, damage: Term, positions: tuple[Term, ...]) -> list[tuple[Term, str | None]]:
         """Give the part's class and place at each of its places."""
         spots = []
         for stated in compose_places(self._ontology, positions, part, self._driver_side):
-            cls = part_read_at(self._ontology, part, stated)
+            cls = part_read_at(self._ontology, part, stated, damage)
             spots.append((cls, place_on(self._ontology, cls, stated)))
         return list(dict.fromkeys(spots))
 
@@ -152,8 +167,10 @@ class _Resolution:
 
     def _without_repeats(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
         """Keep the surest of equal findings, and no vague one beside an exact one on the same part."""
-        exact = defaultdict(set)
+        exact: dict[Term, set[str | None]] = defaultdict(set)
+        alike: dict[tuple[Term, Term], dict[object, Finding]] = defaultdict(dict)
         for finding in findings:
+            alike[finding.part, finding.damage].setdefault((finding.place, finding.severity), finding)
             if finding.damage != DG.UnspecifiedDamage:
                 exact[finding.part].add(finding.place)
         kept: dict[tuple[Term, str | None, Term, str | None], Finding] = {}
@@ -163,6 +180,8 @@ class _Resolution:
             if finding.damage == DG.UnspecifiedDamage and places and (finding.place is None or finding.place in places):
                 part = self._ontology.label(finding.part)
                 self._decide("dropped", "validation", f"the unspecified damage to the {part} is named more exactly")
+            elif any(_says_more(other, finding) for other in alike[finding.part, finding.damage].values()):
+                continue
             elif key not in kept or kept[key].confidence < finding.confidence:
                 kept[key] = finding
         return tuple(kept.values())
@@ -201,3 +220,12 @@ class _Resolution:
 
     def _quote(self, mention: Mention) -> str:
         return f'"{self._text[mention.start : mention.end]}"'
+
+
+def _says_more(one: Finding, other: Finding) -> bool:
+    """Tell whether `other` only repeats `one`, leaving out its severity or, later in the text, its place."""
+    if (one.place, one.severity) == (other.place, other.severity) or other.severity not in (None, one.severity):
+        return False
+    return one.place == other.place or (
+        not other.place and (one.part_origin.start or 0) < (other.part_origin.start or 0)
+    )
