@@ -1,0 +1,77 @@
+"""Data sets for modelling, from a store or a remote endpoint. docs/datasets.md describes them."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import polars as pl
+
+from kg.store.entries import StoredReport, split_inferred
+from ontology.loader import Ontology, load_ontology
+from ontology.terms import to_ntriples
+from queries.datasets.columns import Level
+from queries.datasets.facts import parse_facts
+from queries.datasets.tables import Tables
+
+if TYPE_CHECKING:
+    from kg.graph import KnowledgeGraph
+    from kg.store.catalog import Catalog
+
+_BATCH = 1000
+_latest: "WeakKeyDictionary[KnowledgeGraph, tuple[int, Tables]]" = WeakKeyDictionary()
+
+
+def dataset(
+    source: "KnowledgeGraph | str",
+    level: Level = "report",
+    *,
+    pseudonym_key: str | None = None,
+    keep: Collection[str] = (),
+) -> pl.DataFrame:
+    """Give one row per report, damage or cost line, from a graph or from the address of a SPARQL endpoint.
+
+    With `pseudonym_key`, plates and VINs are replaced, and the text and users' own fields are left out, but for
+    the columns in `keep`.
+    """
+    if isinstance(source, str):
+        from queries.datasets.remote import Endpoint
+
+        tables = Tables(*Endpoint(source).read(load_ontology()))
+    else:
+        tables = tables_of(source)
+    if pseudonym_key is None:
+        return tables.at(level).clone()
+    from kg.pseudonyms import pseudonymise
+
+    return pseudonymise(tables.at(level), tables.at("report"), pseudonym_key, keep)
+
+
+def tables_of(graph: "KnowledgeGraph") -> Tables:
+    """Give the data sets of the store as it is now. They are kept until it changes."""
+    with graph.read() as catalog:
+        generation, tables = _latest.get(graph, (None, None))
+        if tables is None or generation != catalog.generation:
+            tables = read_tables(catalog)
+            _latest[graph] = catalog.generation, tables
+        return tables
+
+
+def read_tables(catalog: "Catalog", numbers: Sequence[int] | None = None) -> Tables:
+    """Give the data sets of all reports, or of those with these row numbers."""
+    chosen = "" if numbers is None else f"WHERE number IN ({', '.join(f'{number:d}' for number in numbers)})"
+    rows = catalog.sql.execute(f"SELECT triples FROM contents {chosen}")
+    return Tables(parse_facts(_batches(rows)), catalog.recipe().ontology())
+
+
+def tables_of_report(stored: StoredReport, ontology: Ontology) -> Tables:
+    """Give the rows that a report would add to the data sets."""
+    return Tables(
+        parse_facts([(to_ntriples(stored.asserted).encode(), to_ntriples(stored.inferred).encode())]), ontology
+    )
+
+
+def _batches(rows: sqlite3.Cursor) -> Iterator[tuple[bytes, bytes]]:
+    while batch := rows.fetchmany(_BATCH):
+        asserted, inferred = zip(*(split_inferred(packed) for (packed,) in batch), strict=True)
+        yield b"".join(asserted), b"".join(inferred)

@@ -1,0 +1,1 @@
+"""Repair-cost models: their inputs, fitting, evaluation and use."""
