@@ -19,17 +19,23 @@ FORMATS = {
 }
 
 
-def export(catalog: Catalog, output: IO[bytes], format: str, *, asserted: bool, ontology: bool) -> None:
+def export(
+    catalog: Catalog, output: IO[bytes], format: str, *, asserted: bool, ontology: bool, vocabulary: str | None
+) -> None:
     """Write the default graph and, in N-Quads, the user's named graphs too."""
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}. The formats are {', '.join(FORMATS)}.")
-    pieces = catalog.ntriples(inferred=not asserted, ontology=ontology)
+    pieces, prefixes = catalog.ntriples(inferred=not asserted, ontology=ontology), PREFIXES
+    if vocabulary:
+        from kg.vocabularies import FOREIGN_PREFIXES, cars_in
+
+        pieces, prefixes = cars_in(catalog, vocabulary), PREFIXES | FOREIGN_PREFIXES
     if format in ("ntriples", "nquads"):
         output.writelines(pieces)
     else:
         triples = (quad for piece in pieces for quad in sorted(_parse(piece), key=lambda quad: str(quad.subject)))
-        pyoxigraph.serialize(triples, output, FORMATS[format], prefixes=PREFIXES)
-    for iri, ntriples in catalog.documents(GRAPH).items() if format == "nquads" else ():
+        pyoxigraph.serialize(triples, output, FORMATS[format], prefixes=prefixes)
+    for iri, ntriples in catalog.documents(GRAPH).items() if format == "nquads" and not vocabulary else ():
         graph = pyoxigraph.NamedNode(iri)
         pyoxigraph.serialize(
             (pyoxigraph.Quad(*quad.triple, graph) for quad in _parse(ntriples)), output, FORMATS[format]

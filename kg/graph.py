@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -13,12 +14,12 @@ from ontology.records import Report
 
 if TYPE_CHECKING:
     import polars
-    from queries.costs.results import Evaluation, Prediction
 
     from extractors.readers.dispatch import ReadOptions
     from kg.answers import Answer
     from kg.history import History
     from kg.ingest import Summary
+    from kg.querying.engine import QueryEngine
     from kg.recipe import Recipe
     from kg.settings import Settings
     from kg.sources import Source
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from kg.store.snapshots import Snapshot
     from kg.writer import Rederived, Writer
     from ontology.loader import Ontology
+    from queries.costs.results import Evaluation, Prediction
     from queries.questions import Value
 
 PathLike = str | os.PathLike[str]
@@ -86,6 +88,13 @@ class KnowledgeGraph:
         with self.read() as catalog:
             return catalog.count_outdated()
 
+    @cached_property
+    def engine(self) -> QueryEngine:
+        """Runs queries in processes that can be killed. Set another to change the limits."""
+        from kg.querying.engine import QueryEngine
+
+        return QueryEngine(self.store)
+
     def ingest(
         self,
         sources: Source | Iterable[Source],
@@ -131,11 +140,12 @@ class KnowledgeGraph:
         self, query: str, results_type: str, graph_type: str, values: Mapping[str, Value] | None = None
     ) -> tuple[bytes, str]:
         """Give a query's serialised answer and its media type: `results_type` for SELECT and ASK, else `graph_type`."""
-        from kg.querying import run_query
+        from kg.querying.jobs import Query
         from queries.questions import bind, load_questions
 
         stored = load_questions().get(query) if query.replace("-", "_").isidentifier() else None
-        return run_query(self.store, bind(stored.sparql if stored else query, values or {}), results_type, graph_type)
+        text = bind(stored.sparql if stored else query, values or {})
+        return self.engine.answer(Query(text, results_type, graph_type))
 
     def dataset(self, level: str = "report", **options: Any) -> polars.DataFrame:
         """Give a table for modelling, with one row for each "report", "damage" or cost "line"."""
@@ -192,13 +202,22 @@ class KnowledgeGraph:
             return writer.rederive(ids, workers=workers)
 
     def export(
-        self, output: IO[bytes], format: str = "turtle", *, asserted: bool = False, ontology: bool = True
+        self,
+        output: IO[bytes],
+        format: str = "turtle",
+        *,
+        asserted: bool = False,
+        ontology: bool = True,
+        vocabulary: str | None = None,
     ) -> None:
-        """Write the graph to a binary file. `asserted` leaves out what was inferred."""
+        """Write the graph to a binary file. `asserted` leaves out what was inferred.
+
+        With a `vocabulary` ("schema", "vso" or "auto"), only the cars are written, in its terms.
+        """
         from kg.export import export
 
         with self.read() as catalog:
-            export(catalog, output, format, asserted=asserted, ontology=ontology)
+            export(catalog, output, format, asserted=asserted, ontology=ontology, vocabulary=vocabulary)
 
     def backup(self, target: PathLike) -> None:
         """Copy the store, as of one moment, to one new file. Readers and writers carry on meanwhile."""

@@ -51,8 +51,19 @@ def query(
         list[str] | None, typer.Option(metavar="NAME=VALUE", help='Give text to a line `VALUES ?NAME { "default" }`.')
     ] = None,
     output: OutputOption = None,
+    timeout: Annotated[
+        float | None, typer.Option(min=0.01, max=86400, metavar="SECONDS", help="Stop the query after this long.")
+    ] = None,
+    allow_service: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="URL", envvar="DAMAGEGRAPH_ALLOW_SERVICE", help="A SPARQL endpoint that SERVICE may call."
+        ),
+    ] = None,
 ) -> None:
     """Run a SPARQL query or one of the competency questions q1 to q7."""
+    from kg.querying.engine import Limits, QueryEngine
+
     if any("=" not in pair for pair in bind or ()):
         raise typer.BadParameter("write it as NAME=VALUE", param_hint="--bind")
     if output and format == "table":
@@ -60,6 +71,7 @@ def query(
     values = dict(pair.split("=", 1) for pair in bind or ())
     values |= {name: value for name, value in (("key", key), ("lang", lang)) if value is not None}
     text, graph = _query_text(source), open_graph(store)
+    graph.engine = QueryEngine(graph.store, Limits(seconds=timeout, services=tuple(allow_service or ())))
     if format == "table":
         print_answer(graph.query(text, **values))
         return
@@ -109,10 +121,13 @@ def export(
     ] = None,
     asserted: Annotated[bool, typer.Option("--asserted", help="Leave out what was inferred.")] = False,
     ontology: Annotated[bool, typer.Option(help="Write the ontology as well as the reports.")] = True,
+    vocabulary: Annotated[
+        Literal["schema", "vso", "auto"] | None, typer.Option(help="Write the cars in this vocabulary instead.")
+    ] = None,
     output: OutputOption = None,
 ) -> None:
     """Write the graph as RDF."""
     graph = open_graph(store)
     chosen = format or _EXPORT_SUFFIXES.get(output.suffix.lower() if output else "", "turtle")
     with output_file(output) as file:
-        graph.export(file, chosen, asserted=asserted, ontology=ontology)
+        graph.export(file, chosen, asserted=asserted, ontology=ontology, vocabulary=vocabulary)
