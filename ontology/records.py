@@ -116,6 +116,7 @@ class Rejection(Record, frozen=True):
 
     where: str
     reason: str
+    skipped: bool = False  # passed over as no report, which is a warning and no failure
 
 
 class Mention(Record, frozen=True):

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from extractors.joint.encoding import VECTOR, TokenEncoder, batches_by_length, encode_pairs
 from extractors.text.interfaces import KINDS, TAGS, Span, candidate_pairs, spans_of
-from extractors.text.labels import Fit
 from extractors.text.passages import Passage
 from extractors.text.vectors import bundled_vectors
 from ontology.loader import Ontology
@@ -21,7 +20,7 @@ from ontology.records import Candidate, EntityKind
 
 ENCODER_FILE, SCORER_FILE, VOCABULARY_FILE = "encoder.onnx", "scorer.onnx", "vocabulary.json"
 _TOKENS_A_BATCH = 2048
-_WORTH_A_LOOK = 0.15  # an untagged lexicon hit that is this likely is left for the relation scores to settle
+_SURE_UNLISTED = 0.7
 _NEGLIGIBLE = 0.05
 Floats = NDArray[np.float32]
 
@@ -42,7 +41,7 @@ class Vocabulary(msgspec.Struct):
 
 class _Encoded(NamedTuple):
     tags: list[int]
-    kinds: Floats  # for each token, the probability of each kind
+    confidences: list[float]
     meanings: Floats
     asserted: Floats
     tokens: Floats
@@ -66,7 +65,9 @@ class JointModel:
         encoded = self._encoded(passages)
         spans = [_decode(passage, own) for passage, own in zip(passages, encoded, strict=True)]
         self._add_meanings([(span, own) for found, own in zip(spans, encoded, strict=True) for span in found])
-        return spans
+        return [
+            [span for span in own if _is_credible(passage, span)] for passage, own in zip(passages, spans, strict=True)
+        ]
 
     def relate(self, passages: Sequence[Passage], spans: Sequence[Sequence[Span]]) -> list[list[Candidate]]:
         pairs = [list(candidate_pairs(own)) for own in spans]
@@ -100,7 +101,9 @@ class JointModel:
             kind = kinds.argmax(-1)
             inside = np.take_along_axis(insides > begins, kind[..., None], -1)[..., 0]
             best = np.where(chances[:, :, 0] > 0.5, 0, 1 + 2 * kind + inside).tolist()
-            for index, *own in zip(batch, best, kinds, meanings, _sigmoid(asserted), tokens, strict=True):
+            for index, *own in zip(
+                batch, best, kinds.max(-1).tolist(), meanings, _sigmoid(asserted), tokens, strict=True
+            ):
                 fresh[index].cache[self] = _Encoded(*own)
         return [passage.cache[self] for passage in passages]
 
@@ -126,14 +129,13 @@ def load(folder: Path, ontology: Ontology) -> JointModel:
 
 def _decode(passage: Passage, encoded: _Encoded) -> list[Span]:
     tags = encoded.tags[: len(passage.words)]
-    spans = spans_of([TAGS[tag] for tag in tags], encoded.kinds.max(-1).tolist())
-    for hit in passage.hits:
-        if hit.fit != Fit.DOUBTFUL and not any(tags[hit.first : hit.end]):
-            chance = float(encoded.kinds[hit.first, KINDS.index(hit.kind)])
-            if chance > _WORTH_A_LOOK:
-                spans.append(Span(hit.kind, hit.first, hit.end, chance))
-                tags[hit.first : hit.end] = [1] * (hit.end - hit.first)
-    return sorted(spans, key=lambda span: span.first)
+    return spans_of([TAGS[tag] for tag in tags], encoded.confidences)
+
+
+def _is_credible(passage: Passage, span: Span) -> bool:
+    """Words that are in no label count only when the model is sure both that they are a name and of what."""
+    listed = any(hit.kind == span.kind and hit.first < span.end and span.first < hit.end for hit in passage.hits)
+    return listed or span.confidence * max(span.guesses.values(), default=0) > _SURE_UNLISTED
 
 
 def _sigmoid(scores: Floats) -> Floats:

@@ -52,7 +52,7 @@ class PairScorer(nn.Module):
         self.score = nn.Sequential(nn.Linear(2 * _ROLE, _ROLE), nn.ReLU(), nn.Linear(_ROLE, 1))
 
     def forward(self, tokens: Tensor, edges: Tensor, features: Tensor) -> Tensor:
-        subjects, values, passed = tokens.split([_ROLE, _ROLE, _BARRIERS], -1)
+        subjects, values, passed = torch.split(tokens, [_ROLE, _ROLE, _BARRIERS], -1)
         subject = subjects[edges[:, 0]] + subjects[edges[:, 1]]
         value = values[edges[:, 2]] + values[edges[:, 3]]
         clear = torch.exp(-2 * (passed[edges[:, 0]] - passed[edges[:, 2]]).abs())

@@ -53,10 +53,8 @@ class Linker:
             return head.concept, head, 1.0
         if agreed := head_of([hit for hit in hits if self._agreeing(hit, guess)], passage.lang):
             return self._agreeing(agreed, guess), agreed, 1.0 if whole else chance
-        # Context can change the kind of a damage ("paint cracked"), but a part's label stands.
-        if head and head.fit == Fit.EXACT and head.concept != DG.Piece:
-            if chance < (_OVERRULES_A_LABEL if whole else _OVERRULES_A_WORD) or (whole and span.kind != "Damage"):
-                return head.concept, head, 0.9 if whole else 0.7
+        if head and head.fit == Fit.EXACT and head.concept != DG.Piece and chance <= _to_overrule(passage, span, whole):
+            return head.concept, head, 0.9 if whole else 0.7
         generic = OCD.CarParts if span.kind == "CarParts" else None
         return self._concept_meaning.get((span.kind, guess), generic), None, chance * (1 if hits else _UNLISTED_WORDS)
 
@@ -88,6 +86,13 @@ class Linker:
             Mention("Place", *passage.offsets(first, end), concept, confidence) for first, end, concept in found
         ]
         return mentions, _respellings(passage, hits)
+
+
+def _to_overrule(passage: Passage, span: Span, whole: bool) -> float:
+    """Context can change the kind of a damage ("paint cracked"). A part's label stands, unless it is a landmark."""
+    if not whole or any(word.cue == DG.LandmarkCue for word in passage.words[max(0, span.first - 5) : span.first]):
+        return _OVERRULES_A_WORD
+    return _OVERRULES_A_LABEL if span.kind == "Damage" else 1.0
 
 
 def _is_dual(passage: Passage, span: Span, hit: Hit | None) -> bool:

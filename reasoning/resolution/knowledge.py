@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from ontology.categories import category_of
 from ontology.loader import Ontology
-from ontology.places import position_words
 from ontology.records import Mention, RelationKind
 from ontology.terms import DG, OCD, RDF, RDFS, Term
 
@@ -33,21 +31,6 @@ def can_affect(ontology: Ontology, damage: Term, part: Term) -> bool:
     return not _is_any(ontology, part, barred)
 
 
-@lru_cache(maxsize=65_536)
-def damage_read_on(ontology: Ontology, damage: Term, part: Term) -> Term:
-    """Give the class that a damage word names on this part: an impact is a chip on glass and a dent on a panel."""
-    category = category_of(ontology, part)
-    return _reading(ontology, damage, [*([category] if category else []), *ontology.superclasses(part)])
-
-
-@lru_cache(maxsize=65_536)
-def part_read_at(ontology: Ontology, part: Term, place: str | None, damage: Term) -> Term:
-    """Give the class that a part word names here: a rear windscreen is the rear window, a flat wheel a tyre."""
-    words = (place or "").split()[:1]
-    positions = [each for each in ontology.instances(DG.Position) if position_words(ontology, each) == words]
-    return _reading(ontology, part, [*positions, damage])
-
-
 def is_unspecified(ontology: Ontology, damage: Term) -> bool:
     return DG.UnspecifiedDamage in ontology.superclasses(damage)
 
@@ -55,14 +38,6 @@ def is_unspecified(ontology: Ontology, damage: Term) -> bool:
 def concept_of(mention: Mention) -> Term:
     assert mention.concept, "type reasoning drops the relations of a mention with no concept"
     return mention.concept
-
-
-def _reading(ontology: Ontology, cls: Term, circumstances: Sequence[Term]) -> Term:
-    for circumstance in circumstances:
-        for reading in ontology.objects(cls, DG.reading):
-            if circumstance in ontology.objects(reading, DG.when):
-                return ontology.value(reading, DG.readAs) or cls
-    return cls
 
 
 def _is_any(ontology: Ontology, concept: Term | None, classes: Sequence[Term]) -> bool:

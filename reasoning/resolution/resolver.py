@@ -6,20 +6,20 @@ from typing import Literal, cast
 
 from ontology.loader import Ontology
 from ontology.places import compose_places, place_on
+from ontology.readings import damage_read_on, part_read_at
 from ontology.records import Candidate, Decision, Extraction, Finding, Mention, Origin, Reading, Severity, Side
 from ontology.terms import DG, OCD, RDF, Term, text_of
 from reasoning.resolution.knowledge import (
     can_affect,
     concept_of,
-    damage_read_on,
     fits,
     is_unspecified,
-    part_read_at,
 )
+from reasoning.resolution.repeats import without_repeats
 
 _NEARBY = 80  # characters
 LIKELY = 0.5
-CREDIBLE = 0.35  # below this a finding is only kept as a mention
+CREDIBLE = 0.4  # below this a finding is only kept as a mention
 SURE = 0.8  # a finding below this is marked for review
 
 
@@ -56,9 +56,12 @@ class _Resolution:
                 findings += found
                 if not found and mention.asserted * mention.confidence >= LIKELY:
                     unattached.append(mention)
-        kept = self._without_repeats(findings)
+        kept, vague = without_repeats(findings)
+        for finding in vague:
+            part = self._ontology.label(finding.part)
+            self._decide("dropped", "validation", f"the unspecified damage to the {part} is named more exactly")
         brand, model = self._vehicle()
-        return Reading(kept, tuple(unattached), brand, model, tuple(dict.fromkeys(self._decisions)))
+        return Reading(tuple(kept), tuple(unattached), brand, model, tuple(dict.fromkeys(self._decisions)))
 
     def _is_kept(self, candidate: Candidate) -> bool:
         if candidate.confidence < LIKELY:
@@ -121,7 +124,7 @@ class _Resolution:
         chance *= min(part.confidence, damage.confidence) * min(
             [severity_chance, *(link.confidence for link in placed)]
         )
-        chance *= damage.asserted**0.5
+        chance *= damage.asserted
         spots = self._spots(
             concept_of(part), concept_of(damage), (*positions, DG.Both) if part.paired else tuple(positions)
         )
@@ -165,27 +168,6 @@ class _Resolution:
                 self._decide("dropped", "validation", f"{reason} than {self._quote(other)}")
         return cast(Severity, text_of(self._ontology.objects(concept_of(best), RDF.value)[0])), links[0].confidence
 
-    def _without_repeats(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
-        """Keep the surest of equal findings, and no vague one beside an exact one on the same part."""
-        exact: dict[Term, set[str | None]] = defaultdict(set)
-        alike: dict[tuple[Term, Term], dict[object, Finding]] = defaultdict(dict)
-        for finding in findings:
-            alike[finding.part, finding.damage].setdefault((finding.place, finding.severity), finding)
-            if finding.damage != DG.UnspecifiedDamage:
-                exact[finding.part].add(finding.place)
-        kept: dict[tuple[Term, str | None, Term, str | None], Finding] = {}
-        for finding in findings:
-            key = (finding.part, finding.place, finding.damage, finding.severity)
-            places = exact[finding.part]
-            if finding.damage == DG.UnspecifiedDamage and places and (finding.place is None or finding.place in places):
-                part = self._ontology.label(finding.part)
-                self._decide("dropped", "validation", f"the unspecified damage to the {part} is named more exactly")
-            elif any(_says_more(other, finding) for other in alike[finding.part, finding.damage].values()):
-                continue
-            elif key not in kept or kept[key].confidence < finding.confidence:
-                kept[key] = finding
-        return tuple(kept.values())
-
     def _vehicle(self) -> tuple[Term | None, Term | None]:
         """Give the brand that owns the most damaged parts, and the first model that it makes."""
         damaged = {link.subject for links in self._parts.values() for link in links}
@@ -220,12 +202,3 @@ class _Resolution:
 
     def _quote(self, mention: Mention) -> str:
         return f'"{self._text[mention.start : mention.end]}"'
-
-
-def _says_more(one: Finding, other: Finding) -> bool:
-    """Tell whether `other` only repeats `one`, leaving out its severity or, later in the text, its place."""
-    if (one.place, one.severity) == (other.place, other.severity) or other.severity not in (None, one.severity):
-        return False
-    return one.place == other.place or (
-        not other.place and (one.part_origin.start or 0) < (other.part_origin.start or 0)
-    )
