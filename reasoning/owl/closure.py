@@ -20,10 +20,11 @@ OWLRL = "owlrl"
 
 @dataclass(slots=True)
 class _Trigger:
-    """What follows from a triple with a given predicate or class. The first two are short cuts for common rules."""
+    """What follows from a triple with a given predicate or class. The first three are short cuts for common rules."""
 
     steps: list[tuple[int, Term, Term | None, Rule]] = field(default_factory=list)
-    disjoint: list[tuple[Term, Rule]] = field(default_factory=list)
+    datatypes: list[tuple[Term, Rule]] = field(default_factory=list)
+    disjoint: dict[Term, Rule] = field(default_factory=dict)
     joins: list[tuple[int, Rule]] = field(default_factory=list)
     special: bool = False  # an axiom, an equality or a datatype
 
@@ -36,9 +37,10 @@ class Schema:
         self.rules = compile_rules(ontology)
         self.by_class: dict[Term, _Trigger] = defaultdict(_Trigger)
         self.by_predicate: dict[Term, _Trigger] = defaultdict(_Trigger)
+        classes = {value for rule in self.rules for _, predicate, value in rule.body if predicate == A}
+        self.reads_datatypes = any(map(is_datatype, classes))
         for rule in self.rules:
             self._file(rule)
-        self.datatypes = set(filter(is_datatype, self.by_class))  # those that rules ask about
         concluded = {rule.head[2] for rule in self.rules if rule.head and is_datatype(rule.head[2])}
         for cls in CHARACTERISTICS | concluded:
             self.by_class[cls].special = True
@@ -55,7 +57,9 @@ class Schema:
         for position, (subject, predicate, value) in enumerate(rule.body):
             trigger = self.by_class[value] if predicate == A else self.by_predicate[predicate]
             if rule.name == "cax-dw":
-                trigger.disjoint.append((rule.body[1 - position][2], rule))
+                trigger.disjoint[rule.body[1 - position][2]] = rule
+            elif rule.name == "prp-rng" and rule.head and is_datatype(rule.head[2]) and not self.reads_datatypes:
+                trigger.datatypes.append((rule.head[2], rule))
             elif rule.head and len(rule.body) == 1 and subject == X and (value == Y or predicate == A):
                 constant = None if rule.head[2] in (X, Y) else rule.head[2]
                 trigger.steps.append((0 if rule.head[0] == X else 2, rule.head[1], constant, rule))
@@ -95,10 +99,14 @@ class Closure:
         self.needs_owlrl = False
         self._schema = schema
         self._known = schema.background.facts if schema.background else {}
-        self._layers = [self, schema.background] if schema.background else [self]
         self._agenda: list[Triple] = []
         self._index: dict[tuple[Term | None, Term, Term | None], list[Triple]] = defaultdict(list)
+        self._classes: dict[Term, list[Term]] = defaultdict(list)  # only those that are disjoint with something
         self._aliases: dict[Term, tuple[Term, ...]] = dict(schema.background._aliases) if schema.background else {}
+
+    @property
+    def _layers(self) -> "tuple[Closure, ...]":
+        return (self, self._schema.background) if self._schema.background else (self,)
 
     def add(self, triples: Iterable[Triple]) -> None:
         """Take these as given, with all that follows."""
@@ -113,7 +121,7 @@ class Closure:
         facts.update(dict.fromkeys(agenda))
         self._check_literals()
         for triple in agenda:  # which grows
-            subject, predicate, value = triple
+            _, predicate, value = triple
             if aliases:
                 self._rename(triple)
             trigger = by_class(value) if predicate == A else by_predicate(predicate)
@@ -124,9 +132,11 @@ class Closure:
                 if new not in facts and new not in known:
                     facts[new] = (rule, (triple,))
                     agenda.append(new)
-            for other, rule in trigger.disjoint:
-                if (rival := (subject, A, other)) in facts or rival in known:
-                    self._conclude(None, rule, tuple(sorted((triple, rival))))
+            for datatype, rule in trigger.datatypes:  # a literal's type is kept only when it is the wrong one
+                if value[0] != '"' or not fits(value, datatype):
+                    self._conclude((value, A, datatype), rule, (triple,))
+            if trigger.disjoint:
+                self._check_disjoint(triple, trigger.disjoint)
             if trigger.joins:
                 self._join(triple, trigger.joins)
             if trigger.special:
@@ -140,11 +150,19 @@ class Closure:
             self.facts[fact] = (rule, premises)
             self._agenda.append(fact)
 
+    def _check_disjoint(self, membership: Triple, disjoint: dict[Term, Rule]) -> None:
+        node, _, cls = membership
+        self._classes[node].append(cls)
+        for layer in self._layers:
+            for other in layer._classes.get(node, ()):
+                if other in disjoint:
+                    self._conclude(None, disjoint[other], tuple(sorted((membership, (node, A, other)))))
+
     def _check_literals(self) -> None:
         for triple in [triple for triple in self._agenda if triple[2][-1] == ">" and triple[2][0] == '"']:
             if not fits(triple[2]):
                 self._conclude(None, DATATYPE, (triple,))
-        if self._schema.datatypes:
+        if self._schema.reads_datatypes:
             from reasoning.owl.handover import wider_datatypes
 
             for triple in [triple for triple in self._agenda if triple[2][0] == '"']:
