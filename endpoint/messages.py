@@ -1,5 +1,6 @@
 """Reads JSON requests and writes JSON answers, for any route."""
 
+import gzip
 from typing import Any, TypeVar
 
 import msgspec
@@ -8,12 +9,17 @@ from werkzeug.exceptions import UnsupportedMediaType
 
 from ontology.errors import InputError
 
+_WORTH_COMPRESSING = 1400
+
 Parameters = TypeVar("Parameters", bound=msgspec.Struct)
 
 
 def json_answer(value: object, status: int = 200) -> Response:
     """Send plain values, records or dataclasses. A decimal is written as text, so that no digit is lost."""
-    return Response(msgspec.json.encode(value), status, mimetype="application/json")
+    content, headers = msgspec.json.encode(value), {"Vary": "Accept-Encoding"}
+    if len(content) > _WORTH_COMPRESSING and request.accept_encodings["gzip"]:
+        content, headers["Content-Encoding"] = gzip.compress(content, 1), "gzip"
+    return Response(content, status, headers, mimetype="application/json")
 
 
 def json_body(kind: Any) -> Any:
