@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from kg.store.catalog import Catalog
     from queries.datasets.tables import Tables
 
+NO_MODEL = (
+    "This store has no cost model, and damagegraph ships no prices. "
+    "Ingest reports that have costs, then run `damagegraph cost train`."
+)
 _KIND = "cost model"
 _CANDIDATES_PER_RESULT = 4
 
@@ -95,10 +99,7 @@ def predict(graph: "KnowledgeGraph", report: str | Mapping[str, Any] | Report, *
 def _saved(catalog: "Catalog", name: str) -> bytes:
     if content := catalog.document(_KIND, name):
         return content
-    raise NotFoundError(
-        "This store has no cost model, and damagegraph ships no prices. "
-        "Ingest reports that have costs, then run `damagegraph cost train`."
-    )
+    raise NotFoundError(NO_MODEL)
 
 
 def _similar(

@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 import polars as pl
 
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from kg.store.catalog import Catalog
 
 _BATCH = 1000
-_latest: "WeakKeyDictionary[KnowledgeGraph, tuple[int, Tables]]" = WeakKeyDictionary()
 
 
 def dataset(
@@ -41,20 +39,16 @@ def dataset(
     else:
         tables = tables_of(source)
     if pseudonym_key is None:
-        return tables.at(level).clone()
+        return tables.at(level)
     from kg.pseudonyms import pseudonymise
 
     return pseudonymise(tables.at(level), tables.at("report"), pseudonym_key, keep)
 
 
 def tables_of(graph: "KnowledgeGraph") -> Tables:
-    """Give the data sets of the store as it is now. They are kept until it changes."""
+    """Give the data sets of the store as it is now."""
     with graph.read() as catalog:
-        generation, tables = _latest.get(graph, (None, None))
-        if tables is None or generation != catalog.generation:
-            tables = read_tables(catalog)
-            _latest[graph] = catalog.generation, tables
-        return tables
+        return read_tables(catalog)
 
 
 def read_tables(catalog: "Catalog", numbers: Sequence[int] | None = None) -> Tables:

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 import typer
-from msgspec.structs import astuple
 
 from endpoint.console import (
     DEFAULT_STORE,
@@ -27,6 +26,8 @@ def history(
     format: FormatOption = "table",
 ) -> None:
     """Show which damage on a vehicle is new at each inspection, which was there before, and which is gone."""
+    from msgspec.structs import astuple
+
     result = open_graph(store).history(key, lang)
     if format == "json":
         return print_json(result)

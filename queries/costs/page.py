@@ -17,7 +17,9 @@ _POINTS, _SAMPLE, _BARS = 1200, 2000, 10
 
 def render_page(training: Training, ontology: Ontology) -> str:
     tested = training.rows.drop_nulls("estimate")
-    template = jinja2.Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True)
+    template: jinja2.Template = jinja2.Template(
+        Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True
+    )
     return template.render(
         evaluation=training.evaluation,
         scatter=_scatter(tested, *training.pricer.bounds),
@@ -77,7 +79,7 @@ def _additions(training: Training, ontology: Ontology) -> list[tuple[str, float]
     base, bars = fitted.estimate(rows, ontology).mean() if whole else 0, []
     for part, damage, _ in pairs.sort("len", "part_class", "damage_class", descending=True).head(_BARS).rows():
         values = zip(DAMAGE_FIELDS, (part, damage, None, None), strict=True)
-        added = pl.struct(**{name: pl.lit(value, pl.String) for name, value in values})
+        added = pl.struct(pl.lit(value, pl.String).alias(name) for name, value in values)
         labels = [ontology.label(f"<{cls}>") for cls in (part, damage) if cls]
         changed = rows.with_columns(
             findings=pl.concat_list(["findings", added] if whole else [added]), description=pl.lit(labels[0])

@@ -7,6 +7,11 @@ from ontology.terms import DCTERMS, DG, OCD, Term
 Level = Literal["report", "damage", "line"]
 Kind = Literal["text", "integer", "number", "money", "date", "boolean"]
 
+MEDIA_TYPES = {
+    "csv": "text/csv",
+    "parquet": "application/vnd.apache.parquet",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
 # A user's own fields. The prefixes keep them from taking the name of another column.
 REPORT_ATTRIBUTE, LINE_ATTRIBUTE = "attr_", "line_attr_"
 

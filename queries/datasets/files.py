@@ -8,13 +8,8 @@ import msgspec
 import polars as pl
 
 from ontology.errors import InputError
-from queries.datasets.columns import Column
+from queries.datasets.columns import MEDIA_TYPES, Column
 
-MEDIA_TYPES = {
-    "csv": "text/csv",
-    "parquet": "application/vnd.apache.parquet",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
 
 
