@@ -59,7 +59,9 @@ class Linker:
         return self._concept_meaning.get((span.kind, guess), generic), None, chance * (1 if hits else _UNLISTED_WORDS)
 
     def _is_settled_by_reasoning(self, hit: Hit) -> bool:
-        """A generic piece takes its class from the part beside it, and a bare "light" from its place."""
+        """A generic piece or an impact takes its class from the part beside it, and a bare "light" from its place."""
+        if hit.concept == DG.Impact:
+            return True
         if len(hit.entries) > 1 or hit.kind != "CarParts":
             return False
         open_ended = self._ontology.value(hit.concept, DG.reading) and not category_of(self._ontology, hit.concept)

@@ -31,4 +31,4 @@ class Speller:
 
 def allowed_edits(written: str) -> int:
     """Short words lie too close to one another to be corrected."""
-    return 0 if len(written) < 4 else 1 if len(written) < 7 else 2
+    return 0 if len(written) < 4 else 1 if len(written) < 8 else 2

@@ -1,0 +1,62 @@
+import json
+import re
+from collections import Counter
+
+import pytest
+
+from extractors.text.folding import fold
+from extractors.text.vectors import BUNDLED_MODELS
+from extractors.training.augmentation import Augmenter
+from extractors.training.corpus import read_corpus, split_corpus
+from ontology.loader import load_ontology
+
+PLACE_WORDS = {"front", "rear", "left", "right", "driver", "passenger", "both", "all", "side"}
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return read_corpus()
+
+
+def test_the_corpus_is_large_and_well_marked(corpus):
+    assert min(Counter(example.lang for example in corpus).values()) > 1000
+    assert not [example.text for example in corpus if re.search(r"[][|]", example.text)]
+    places = {
+        word
+        for example in corpus
+        for label in example.labels
+        if label.kind == "Place"
+        for word in label.meaning.split()
+    }
+    assert places == PLACE_WORDS
+
+
+def test_no_text_is_on_both_sides_of_the_split(corpus):
+    training, test = split_corpus(corpus)
+    assert len(test) > 200
+    assert not {example.text for example in training} & {example.text for example in test}
+
+
+def test_augmentation_is_seeded_and_keeps_labels_on_words(corpus):
+    sample = corpus[::25]
+    one, other = (list(map(Augmenter(sample, load_ontology(), seed=1), sample)) for _ in range(2))
+    assert one == other
+    assert sum(varied.text != example.text for varied, example in zip(one, sample, strict=True)) > len(sample) / 2
+    for varied, example in zip(one, sample, strict=True):
+        assert varied.links[: len(example.links)] == example.links
+        words = [varied.text[label.start : label.end] for label in varied.labels]
+        assert all(each and each == each.strip() for each in words)
+
+
+def test_the_corpus_shares_no_run_of_ten_words_with_the_evaluation_texts(corpus, shared_data):
+    def runs(text):
+        words = re.findall(r"\w+", fold(text))
+        return {" ".join(words[at : at + 10]) for at in range(len(words) - 9)}
+
+    lines = [line for path in (shared_data / "evaluation").glob("*.jsonl") for line in path.read_bytes().splitlines()]
+    outside = {run for line in lines for run in runs(json.loads(line)["text"])}
+    assert not [run for example in corpus for run in runs(example.text) & outside]
+
+
+def test_the_bundled_models_are_small():
+    assert sum(path.stat().st_size for path in BUNDLED_MODELS.iterdir()) < 20_000_000

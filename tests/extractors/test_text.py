@@ -1,0 +1,107 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from extractors.text.extractor import TextExtractor
+from extractors.text.lexicon import Lexicon
+from extractors.text.passages import LONGEST_PASSAGE, PassageReader
+from ontology.categories import category_of
+from ontology.errors import NotFoundError
+from ontology.loader import load_ontology
+from ontology.terms import DG, OCD
+
+PIECES = [
+    "porte",
+    "AVG",
+    "rayée",
+    "dent",
+    "hood",
+    "والباب",
+    "مكسور",
+    " ",
+    "\n",
+    ", ",
+    "😀",
+    "&amp;",
+    "e\u0301",
+    "-/",
+    "12",
+]
+TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=6), max_size=40).map("".join)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(TEXTS)
+def test_tokens_are_slices_of_the_original_text_in_order(text):
+    for passage in PassageReader(Lexicon.of(load_ontology()))(text):
+        assert passage.starts == sorted(set(passage.starts))
+        for start, word in zip(passage.starts, passage.words, strict=True):
+            assert word.folded == "\n" or text.startswith(word.written, start)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.lists(TEXTS, min_size=2, max_size=5))
+def test_a_text_reads_the_same_alone_and_in_a_batch(extractor, texts):
+    def spans(extraction):
+        return [(each.kind, each.start, each.end, each.concept) for each in extraction.mentions]
+
+    assert list(map(spans, extractor.extract(texts))) == [spans(extractor.extract([text])[0]) for text in texts]
+
+
+@pytest.mark.parametrize("separator", [" ", ". ", ", ", "\n"])
+def test_passages_cover_each_token_once(separator):
+    passages = PassageReader(Lexicon.of(load_ontology()))(separator.join(["door scratched badly"] * 300))
+    own = [word.written for passage in passages for word in passage.words[passage.context :] if word.folded.isalpha()]
+    assert own == ["door", "scratched", "badly"] * 300
+    assert max(len(passage.words) for passage in passages) <= LONGEST_PASSAGE
+
+
+@pytest.mark.parametrize(
+    ("words", "kind", "concept"),
+    [
+        ("PARE CHOCS", "CarParts", DG.Bumper),
+        ("bas caisse", "CarParts", DG.Sill),
+        ("wind sheild", "CarParts", OCD.WindShield),
+        ("door mirror cover", "CarParts", OCD.Mirrors),
+        ("وبالرفرف", "CarParts", DG.Fender),
+        ("enfoncées", "Damage", OCD.Dent),
+        ("scuff plate", "Damage", None),
+        ("invoice", "CarParts", None),
+    ],
+)
+def test_linking_a_phrase(words, kind, concept):
+    found = Lexicon.of(load_ontology()).link(words, kind)
+    assert (found and category_of(load_ontology(), found)) == concept
+
+
+@pytest.mark.parametrize(
+    ("text", "lang"), [("aile rayée", "fr"), ("wing scuffed", "en"), ("خدش في الباب", "ar"), ("12", None)]
+)
+def test_the_language_is_detected(extractor, text, lang):
+    assert extractor.extract([text])[0].lang == lang
+
+
+def test_corrections_point_into_the_original_text(extractor):
+    text = "😀 Pqr choc cassé, M. Portier, AB-123-CD, facture réglée"
+    (extraction,) = extractor.extract([text])
+    assert [text[each.start : each.end] for each in extraction.respellings] == ["Pqr choc"]
+
+
+def test_an_extension_adds_and_rules_out_words_without_retraining(tmp_path):
+    extension = tmp_path / "shop.ttl"
+    extension.write_text(
+        f'{DG.Bumper} <http://www.w3.org/2004/02/skos/core#altLabel> "banana"@en .\n'
+        f'{OCD.Door} {DG.notLabel} "dock door"@en .'
+    )
+    (extraction,) = TextExtractor(load_ontology([extension])).extract(["At the dock door: front banana scratched."])
+    parts = [index for index, each in enumerate(extraction.mentions) if each.kind == "CarParts"]
+    assert [extraction.mentions[index].concept for index in parts] == [DG.Bumper]
+    assert any(
+        each.subject in parts and each.relation == "hasDamage" and each.confidence > 0.5
+        for each in extraction.candidates
+    )
+
+
+def test_a_folder_with_no_model_is_named(tmp_path):
+    with pytest.raises(NotFoundError, match="not a model folder"):
+        TextExtractor(load_ontology(), tmp_path)

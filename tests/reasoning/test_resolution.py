@@ -1,0 +1,65 @@
+"""Type and validation reasoning, on candidate triples written out here so that no model is involved."""
+
+from ontology.loader import load_ontology
+from ontology.records import Candidate, Extraction, Mention
+from ontology.terms import DG, OCD
+from reasoning.resolution.resolver import Resolver
+
+
+def resolve(mentions, *candidates):
+    text = "".join(f"w{index} " for index in range(len(mentions)))
+    made = tuple(Mention(kind, 3 * at, 3 * at + 2, concept) for at, (kind, concept) in enumerate(mentions))
+    extraction = Extraction("en", made, tuple(Candidate(*each) for each in candidates))
+    reading = Resolver(load_ontology()).resolve(text, extraction)
+    findings = [(found.part, found.place, found.damage, found.severity) for found in reading.findings]
+    return findings, [(decision.outcome, decision.reasoning) for decision in reading.decisions], reading
+
+
+DOOR, DENT = ("CarParts", OCD.Door), ("Damage", OCD.Dent)
+
+
+def test_a_relation_that_breaks_its_range_is_dropped():
+    findings, decisions, _ = resolve([DOOR, ("CarParts", OCD.Hood)], (0, "hasDamage", 1))
+    assert (findings, decisions) == ([], [("dropped", "type")])
+
+
+def test_the_likelier_of_two_severities_stays():
+    mentions = [DOOR, DENT, ("Severity", DG.Minor), ("Severity", DG.Severe)]
+    findings, decisions, _ = resolve(
+        mentions, (0, "hasDamage", 1), (1, "hasSeverity", 2, 0.7), (1, "hasSeverity", 3, 0.9)
+    )
+    assert (findings, decisions) == ([(OCD.Door, None, OCD.Dent, "severe")], [("dropped", "validation")])
+
+
+def test_a_part_with_two_places_becomes_two_parts():
+    mentions = [DOOR, ("Place", DG.Front), ("Place", DG.Rear), DENT]
+    findings, decisions, _ = resolve(mentions, (0, "PlacedIn", 1), (0, "PlacedIn", 2), (0, "hasDamage", 3))
+    assert findings == [(OCD.Door, "front", OCD.Dent, None), (OCD.Door, "rear", OCD.Dent, None)]
+    assert decisions == [("split", "validation")]
+
+
+def test_an_impossible_part_gives_way_to_a_possible_one():
+    mentions = [("Damage", DG.Corrosion), ("CarParts", OCD.Tire), ("CarParts", OCD.Rim)]
+    findings, decisions, _ = resolve(mentions, (1, "hasDamage", 0), (2, "hasDamage", 0))
+    assert (findings, decisions) == ([(OCD.Rim, None, DG.Corrosion, None)], [("dropped", "type")])
+
+
+def test_a_piece_counts_as_the_part_before_it():
+    findings, _, _ = resolve([DOOR, ("CarParts", DG.Piece), DENT], (1, "hasDamage", 2))
+    assert findings == [(OCD.Door, None, OCD.Dent, None)]
+
+
+def test_an_exact_damage_replaces_a_vague_one():
+    findings, _, _ = resolve([DOOR, DENT, ("Damage", DG.WorkNeeded)], (0, "hasDamage", 1), (0, "hasDamage", 2))
+    assert findings == [(OCD.Door, None, OCD.Dent, None)]
+
+
+def test_a_doubtful_finding_is_marked_and_an_unlikely_one_stays_a_mention():
+    assert resolve([DOOR, DENT], (0, "hasDamage", 1, 0.6))[2].findings[0].needs_review
+    assert not resolve([DOOR, DENT], (0, "hasDamage", 1, 1.0))[2].findings[0].needs_review
+    findings, _, reading = resolve([DOOR, DENT], (0, "hasDamage", 1, 0.2))
+    assert (findings, [mention.concept for mention in reading.unattached]) == ([], [OCD.Dent])
+
+
+def test_a_model_names_its_brand():
+    assert resolve([("CarModel", DG["model/volvo/xc60"])])[2].brand == DG["brand/volvo"]
