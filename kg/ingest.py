@@ -32,7 +32,7 @@ class Summary:
     replaced: int = 0
     unchanged: int = 0
     rejected: list[Rejection] = field(default_factory=list)
-    warnings: list[Rejection] = field(default_factory=list)  # of reports that were stored, such as an unread page
+    warnings: list[Rejection] = field(default_factory=list)  # such as an unread page, or a file that is no report
     ids: list[str] = field(default_factory=list, repr=False)  # of all reports that were not rejected
     conflicts: int = 0  # how many of the rejections were for an id that is taken
     read: int = 0  # reports and rejections seen so far
@@ -81,7 +81,7 @@ class Ingest:
 
     def _admit(self, item: Report | Rejection, seen: sqlite3.Connection, catalog: Catalog) -> Job | None:
         if isinstance(item, Rejection):
-            self._summary.rejected.append(item)
+            (self._summary.warnings if item.skipped else self._summary.rejected).append(item)
             return None
         digest = content_digest(item)
         report = replace(item, id=self._id_prefix + (item.id or digest[:16]))

@@ -59,7 +59,10 @@ def compact(store: StoreFolder) -> bool:
 @contextmanager
 def whole_file(target: Path) -> Iterator[Path]:
     """Give a private file to write, which takes the target's name only once it is complete and on the disk."""
-    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    try:
+        descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from None
     os.close(descriptor)
     draft = Path(name)
     try:

@@ -97,10 +97,12 @@ class Transaction(Catalog):
     def rebuild(self) -> None:
         """Make the snapshot afresh from the catalog, and forget what was removed. Call this before any other change."""
         self._base = None
+        # A copy that has seen every removal can still catch up.
+        horizon = self.scalar("SELECT max(generation) FROM removals") or self.state("horizon") or 0
         self.sql.execute("DELETE FROM removals")
-        self.sql.execute("DELETE FROM documents WHERE content IS NULL")
+        self.sql.execute("DELETE FROM documents WHERE content IS NULL AND kind != ?", (GRAPH,))
         self.sql.execute("INSERT INTO words (words) VALUES ('rebuild')")
-        self.set_state(horizon=self.generation)
+        self.set_state(horizon=horizon)
         for ntriples in self.ntriples():
             self._add(ntriples)
         self._apply()
