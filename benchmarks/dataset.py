@@ -17,26 +17,37 @@ import polars as pl
 
 from benchmarks.reports import PAPER_SIZE, generate_reports
 from kg import KnowledgeGraph
+from ontology.terms import OCD, PREFIXES
 from queries.datasets import columns
 
 OXIGRAPH = Path(sys.executable).with_name("oxigraph")
 
 
-def join_query():
-    """Ask for the columns that are read straight from the graph. The server is spared classes and sources."""
+def join_query(*, whole):
+    """Ask for the table, less the categories, which double the time. Without `whole`, less classes and sources too."""
 
-    def optional(node, group):
+    def values(node, group):
         return "\n".join(f"OPTIONAL {{ ?{node} {each.predicate} ?{each.name} }}" for each in group if each.predicate)
 
-    groups = (columns.REPORT, columns.CAR, columns.PART, columns.DAMAGE)
-    names = " ".join(f"?{each.name}" for group in groups for each in group if each.predicate)
+    def worked_out(node, noun, name, predicate):
+        return (
+            whole
+            * f"""
+            BIND(STRLANG(?{noun}, "en") AS ?{noun}_label)
+            OPTIONAL {{ ?{node} a ?{noun}_class . ?{noun}_class rdfs:label ?{noun}_label }}
+            BIND(IF(BOUND(?{name}), IF(EXISTS {{ ?{node} dg:stated {predicate} }}, "stated", "inferred"), "")
+                AS ?{name}_source)"""
+        )
+
+    prefixes = " ".join(f"PREFIX {name}: <{base}>" for name, base in PREFIXES.items())
+    names = " ".join(f"?{each.name}" for each in columns.LEVELS["damage"])
     # Each value is fetched as early as it can be, so that a car's are looked up once and not once per damage.
-    return f"""PREFIX dg: <https://w3id.org/damagegraph/> PREFIX ocd: <https://developer.iziflo.com/research/ocd/>
-        SELECT ?d {names} WHERE {{
-            ?r dg:car ?car . {optional("r", columns.REPORT)} {optional("car", columns.CAR)}
-            ?car ocd:hasCarPart ?p . {optional("p", columns.PART)}
-            ?p ocd:hasDamage ?d . {optional("d", columns.DAMAGE)}
-        }}"""
+    return f"""{prefixes} SELECT {names} WHERE {{
+        ?r dg:car ?car . {values("r", columns.REPORT)} {values("car", columns.CAR)}
+        ?car ocd:hasCarPart ?p . {values("p", columns.PART)} {worked_out("p", "part", "material", OCD.CarPartMaterial)}
+        ?p ocd:hasDamage ?damage_id . {values("damage_id", columns.DAMAGE)}
+        {worked_out("damage_id", "damage", "action", OCD.RepairAction)}
+    }}"""
 
 
 def fastest(work, runs):
@@ -57,11 +68,11 @@ def time_oxigraph(graph, folder, runs):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     headers = {"Content-Type": "application/sparql-query", "Accept": "text/csv"}
-    request = Request(f"http://{address}/query", join_query().encode(), headers)
+    requests = [Request(f"http://{address}/query", join_query(whole=each).encode(), headers) for each in (True, False)]
     with subprocess.Popen([OXIGRAPH, "serve", *location, "--bind", address], stderr=subprocess.PIPE) as server:
         try:
             server.stderr.readline()  # it prints one line once it listens
-            return fastest(lambda: urlopen(request).read(), runs)
+            return [fastest(lambda request=request: urlopen(request).read(), runs) for request in requests]
         finally:
             server.terminate()
 
@@ -79,12 +90,13 @@ def main():
         command = [sys.executable, "-m", "endpoint", "dataset", "--level", "damage", "--store", graph.path]
         whole, ours = fastest(lambda: subprocess.run(command, check=True, capture_output=True).stdout, options.runs)
         call, _ = fastest(lambda: graph.dataset("damage").write_csv(), options.runs)
-        join, theirs = time_oxigraph(graph, Path(scratch), options.runs)
+        (join, theirs), (plain, _) = time_oxigraph(graph, Path(scratch), options.runs)
         ours, theirs = (pl.read_csv(io.BytesIO(table), infer_schema=False) for table in (ours, theirs))
-        shared = ["report_id", "brand", "part", "place", "damage", "severity", "action", "repair_cost"]
+        shared = ["report_id", "brand", "part", "place", "damage", "severity", "action", "repair_cost", "part_class"]
         same = ours.drop_nulls("part").select(shared).sort(shared).equals(theirs.select(shared).sort(shared))
         print(f"{len(graph):,} reports, {len(ours):,} damages; the tables {'agree' if same else 'DIFFER'}")
     print(f"one join on oxigraph serve, already running  {join:6.2f} s")
+    print(f"  without classes and sources                {plain:6.2f} s")
     print(f"damagegraph dataset, with its start-up       {whole:6.2f} s  {join / whole:4.1f} times faster")
     print(f"graph.dataset() in a running process         {call:6.2f} s  {join / call:4.1f} times faster")
 

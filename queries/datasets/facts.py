@@ -14,7 +14,7 @@ _LINKS = (
     *(RDF.type, DG.partClass, DG.damageClass, DG.stated),
 )
 PREDICATES = sorted({*_LINKS, *(each.predicate for columns in LEVELS.values() for each in columns if each.predicate)})
-# `node` and `value` are IRIs without brackets or lexical forms. `inferred` is null where the source cannot say.
+# The terms are in N-Triples syntax. `inferred` is null where the source cannot say.
 SCHEMA = pl.Schema({"node": pl.String(), "predicate": pl.String(), "value": pl.String(), "inferred": pl.Boolean()})
 
 
@@ -24,9 +24,14 @@ class Facts:
     def __init__(self, pieces: Iterable[pl.DataFrame]) -> None:
         whole = pl.concat([SCHEMA.to_frame(), *pieces])
         self._tables = {key[0]: table for key, table in whole.partition_by("predicate", as_dict=True).items()}
+        self._read: dict[Term, pl.DataFrame] = {}
 
     def of(self, predicate: Term) -> pl.DataFrame:
-        return self._tables.get(predicate, SCHEMA.to_frame())
+        """Give a property's `node`, `value` and `inferred`: IRIs have no brackets, and literals are their text."""
+        if predicate not in self._read:
+            table = self._tables.get(predicate, SCHEMA.to_frame())
+            self._read[predicate] = table.select(_bare(table["node"]), _bare(table["value"]), "inferred")
+        return self._read[predicate]
 
     def links(self, predicate: Term, subject: str, target: str) -> pl.DataFrame:
         """Give a property's subjects and objects, as columns of those names."""
@@ -36,8 +41,8 @@ class Facts:
         """List the users' own fields that any of these nodes has."""
         return [
             Column(prefix + predicate[len(ATTRIBUTE) : -1], "text", "", predicate)
-            for predicate, table in sorted(self._tables.items())
-            if predicate.startswith(ATTRIBUTE) and table["node"].is_in(nodes.implode()).any()
+            for predicate in sorted(self._tables)
+            if predicate.startswith(ATTRIBUTE) and self.of(predicate)["node"].is_in(nodes.implode()).any()
         ]
 
     def add(self, rows: pl.DataFrame, key: str, columns: Sequence[Column]) -> pl.DataFrame:
@@ -87,18 +92,20 @@ def _parse(ntriples: bytes, inferred: bool) -> pl.DataFrame:
         return SCHEMA.to_frame()
     # A node's finest class is an asserted one, and the classes above it are most of what is inferred.
     wanted = [predicate for predicate in PREDICATES if not inferred or predicate != RDF.type]
-    predicate, term = pl.col("predicate"), pl.col("term")
-    table = (
-        pl.scan_csv(ntriples, has_header=False, separator="\0", quote_char=None, schema={"line": pl.String})
-        .select(pl.col("line").str.splitn(" ", 3).struct.rename_fields(["node", "predicate", "term"]).struct.unnest())
+    predicate = pl.col("predicate")
+    return (
+        pl.read_csv(ntriples, has_header=False, separator="\0", quote_char=None, schema={"line": pl.String})
+        .select(pl.col("line").str.splitn(" ", 3).struct.rename_fields(["node", "predicate", "value"]).struct.unnest())
         .filter(predicate.is_in(wanted) | predicate.str.starts_with(ATTRIBUTE))
-        .with_columns(term.str.strip_suffix(" ."))
-        .collect()
+        .with_columns(pl.col("value").str.strip_suffix(" ."), inferred=pl.lit(inferred))
     )
-    # Cutting off the brackets, quotes and datatype is enough for all terms but those with an escape.
-    bare = term.str.split('"').list.get(1, null_on_oob=True).fill_null(term.str.strip_chars("<>"))
-    values = table.select(bare).to_series()
-    escaped = table["term"].str.contains("\\", literal=True).arg_true()
-    if len(escaped):
-        values = values.scatter(escaped, [text_of(each) for each in table["term"].gather(escaped)])
-    return table.select(pl.col("node").str.strip_chars("<>"), predicate, value=values, inferred=pl.lit(inferred))
+
+
+def _bare(terms: pl.Series) -> pl.Series:
+    """Do what `text_of` does, calling it only for the few terms that have an escape."""
+    inside = terms.str.strip_prefix("<").str.strip_suffix(">")
+    if not terms.str.starts_with('"').any():
+        return inside
+    values = terms.str.split_exact('"', 1).struct.field("field_1").fill_null(inside).alias(terms.name)
+    escaped = terms.str.contains("\\", literal=True).arg_true()
+    return values.scatter(escaped, [text_of(each) for each in terms.gather(escaped)]) if len(escaped) else values

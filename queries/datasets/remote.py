@@ -10,7 +10,7 @@ from SPARQLWrapper.SPARQLExceptions import SPARQLWrapperException
 
 from ontology.errors import InputError, QueryError
 from ontology.loader import Ontology
-from ontology.terms import DG, OCD, RDFS, Term
+from ontology.terms import DG, OCD, RDFS, Term, literal
 from queries.datasets.facts import ATTRIBUTE, PREDICATES, SCHEMA, Facts
 
 _PAGE = 100_000
@@ -20,6 +20,10 @@ _TIMEOUT_SECONDS = 300
 class _Cell(msgspec.Struct, gc=False):
     type: str
     value: str
+
+    def term(self) -> Term:
+        """Write the term as N-Triples would, but for a literal's datatype, which its column decides."""
+        return {"uri": f"<{self.value}>", "bnode": f"_:{self.value}"}.get(self.type) or literal(self.value)
 
 
 class _Results(msgspec.Struct):
@@ -47,7 +51,7 @@ class Endpoint:
         if self._counts() != counts:
             raise QueryError(f"The graph at {self._url} changed while it was read. Try again.")
         hierarchy = [
-            (f"<{below}>", predicate, f"<{above}>")
+            (below, predicate, above)
             for predicate in (RDFS.subClassOf, DG.componentOf)
             if predicate in tables
             for below, above in tables.pop(predicate).select("node", "value").rows()
@@ -75,9 +79,7 @@ class Endpoint:
 
     def _page(self, query: str, predicate: Term) -> pl.DataFrame:
         rows = self._select(query)
-        node, value = (
-            [("_:" if row[name].type == "bnode" else "") + row[name].value for row in rows] for name in ("s", "o")
-        )
+        node, value = ([row[name].term() for row in rows] for name in ("s", "o"))
         if predicate in (DG.car, OCD.hasCarPart, OCD.hasDamage) and any(each[:2] == "_:" for each in node + value):
             raise QueryError(
                 f"Cars, parts or damages at {self._url} are blank nodes, which have no lasting name between queries. "
