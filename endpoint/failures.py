@@ -6,6 +6,7 @@ import logging
 from flask import Response, render_template, request
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
+from endpoint.negotiation import wants_page
 from kg.querying import errors as queries
 from ontology.errors import ConflictError, DamageGraphError, MissingExtraError, NotFoundError, StoreError
 
@@ -41,7 +42,7 @@ def explain_failure(error: Exception) -> tuple[int, str]:
 
 def answer_failure(error: Exception) -> Response:
     status, message = explain_failure(error)
-    if status == 401 and request.accept_mimetypes.best == "text/html":
+    if status == 401 and wants_page():
         back = request.full_path.rstrip("?") if request.method == "GET" else "/"
         response = Response(render_template("sign_in.html", next=back), status)
     elif request.path.startswith("/api"):

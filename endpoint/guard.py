@@ -15,6 +15,7 @@ from itsdangerous import TimestampSigner
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, MisdirectedRequest, Unauthorized
 
+from endpoint.negotiation import wants_page
 from endpoint.settings import ServerSettings
 
 LINK_SECONDS = 15 * 60
@@ -166,7 +167,7 @@ class Guard:
 
 def _unauthorized(access: str) -> Unauthorized:
     # A browser would answer a Basic challenge with its own dialogue, where the sign-in form belongs.
-    in_browser = "Sec-Fetch-Mode" in request.headers or "text/html" in request.headers.get("Accept", "")[:9]
+    in_browser = "Sec-Fetch-Mode" in request.headers or wants_page()
     schemes = ("bearer",) if in_browser else ("basic", "bearer")
     problem = "The token is wrong" if request.authorization else f"To {access} here, the token is needed"
     return Unauthorized(

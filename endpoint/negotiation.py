@@ -10,6 +10,7 @@ from tempfile import SpooledTemporaryFile
 from flask import Response, request
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.exceptions import NotAcceptable
+from werkzeug.http import parse_accept_header
 from werkzeug.wsgi import wrap_file
 
 from kg import KnowledgeGraph
@@ -37,9 +38,9 @@ _VOLATILE = re.compile(r"(?:now|rand|uuid|bnode)\s*[(#]", re.IGNORECASE)
 
 def negotiate(offers: Mapping[str, tuple[str, ...]]) -> str | None:
     """Give the offer that the request's Accept header likes best, or None if it takes none."""
-    if not request.accept_mimetypes:
-        return next(iter(offers))
-    accepted = MIMEAccept([(name.partition(";")[0], quality) for name, quality in request.accept_mimetypes])
+    # Java writes "q=.2", which werkzeug would drop; and it would not match a type that has a charset or a profile.
+    listed = parse_accept_header(request.headers.get("Accept", "").replace("q=.", "q=0.") or "*/*")
+    accepted = MIMEAccept([(name.partition(";")[0], quality) for name, quality in listed])
     named = {name.lower() for name in accepted.values()}
     others = {other: offer for offer, names in offers.items() for other in names if other in named}
     best = accepted.best_match([*offers, *others])

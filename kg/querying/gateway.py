@@ -9,10 +9,13 @@ import http.client
 import secrets
 import socketserver
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote, urlencode, urlsplit
+
+from pyoxigraph import QueryResultsFormat, parse_query_results
 
 from kg.querying.errors import RefusedError, RemoteError
 from kg.querying.syntax import ServiceCall, splice
@@ -47,12 +50,12 @@ def through_gateway(text: str, calls: Sequence[ServiceCall], services: Sequence[
                 text,
                 [(c.start, c.end, f"SERVICE {'SILENT ' * c.silent}<{url}>") for url, c in gateway.calls.items()],
             )
-        except (OSError, RuntimeError, SyntaxError):
-            endpoint = gateway.last or calls[0].endpoint
-            raise gateway.failure or RemoteError(f"The answer of <{endpoint}> is not SPARQL results.") from None
+        except (OSError, RuntimeError):
+            if not gateway.failure:
+                raise
         finally:
             gateway.shutdown()
-        if gateway.failure:  # Oxigraph takes a failure inside EXISTS for a match
+        if gateway.failure:  # inside EXISTS, Oxigraph carries on after a failure
             raise gateway.failure
 
 
@@ -65,7 +68,6 @@ class _Gateway(socketserver.ThreadingTCPServer):
         self.calls = {f"{self.base}/{secrets.token_hex(16)}": call for call in calls}
         self.listed = listed
         self.failure: RemoteError | None = None
-        self.last: str | None = None
 
 
 class _Relay(BaseHTTPRequestHandler):
@@ -78,13 +80,14 @@ class _Relay(BaseHTTPRequestHandler):
         query = self.rfile.read(int(self.headers["Content-Length"])).decode()
         for url, nested in gateway.calls.items():  # a call within this one is the other endpoint's to make
             query = query.replace(url, nested.endpoint)
-        gateway.last = call.endpoint
         try:
             content, media_type = _ask(gateway.listed[call.endpoint], query)
-        except (OSError, ValueError, http.client.HTTPException) as error:
+            deque(parse_query_results(content, QueryResultsFormat.from_media_type(media_type)), 0)  # type: ignore[arg-type]
+        except Exception as error:
             if not call.silent:
+                # Any other error might quote the answer.
                 reason = (
-                    "its answer is cut short or not HTTP" if isinstance(error, http.client.HTTPException) else error
+                    error if isinstance(error, OSError) else "its answer is cut short, too large or not SPARQL results"
                 )
                 gateway.failure = RemoteError(f"The endpoint <{call.endpoint}> failed: {reason}.")
             return self.send_error(502)
