@@ -37,7 +37,7 @@ class Correction(Record, frozen=True):
     read: str | None = None  # the field's value as it was read, before any correction
     value: str | None = None
     origin: Origin | None = None  # of the field's value
-    words: dict[str, str] = {}  # what stood at each "start:end", to find it again in a changed text
+    words: tuple[tuple[Origin, str], ...] = ()  # what stood at each origin, to find it again in a changed text
     undoes: tuple[int, ...] = ()
 
 
@@ -53,7 +53,8 @@ def in_force(log: Sequence[Correction]) -> list[Correction]:
 
 def basis_of(report: Report) -> str:
     """Give a digest of what findings are read from. A correction made on another basis may no longer be right."""
-    evidence = [report.text, [key_of(found) for found in report.findings], [photo.digest for photo in report.photos]]
+    stated = [(key_of(found), found.action, found.material, float(found.cost or 0)) for found in report.findings]
+    evidence = [report.text, stated, [photo.digest for photo in report.photos]]
     return hashlib.sha256(msgspec.json.encode(evidence)).hexdigest()[:16]
 
 
@@ -69,7 +70,3 @@ def overlap(one: Origin, other: Origin) -> bool:
 
 def share_words(one: Finding, other: Finding) -> bool:
     return overlap(one.part_origin, other.part_origin) and overlap(one.damage_origin, other.damage_origin)
-
-
-def span_name(origin: Origin) -> str:
-    return f"{origin.start}:{origin.end}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kg.corrections.fields import field_text, with_field
-from kg.corrections.log import Correction, basis_of, in_force, key_of, overlap, read_log, share_words, span_name
+from kg.corrections.log import Correction, basis_of, in_force, key_of, overlap, read_log, share_words
 from kg.corrections.triples import correction_triples
 from kg.learning.patterns import apply_patterns
 from kg.store.entries import Derivation
@@ -35,18 +35,20 @@ def amend(derivation: Derivation, document: bytes | None, ontology: Ontology) ->
         return Amended(derivation, [])
     flags = flags_of(corrections, derivation.report, ontology)
     basis = basis_of(derivation.report)
-    findings = list(derivation.findings)
+    findings, reading = list(derivation.findings), derivation.reading
     for correction in corrections:
         moved = correction.basis != basis
         correction = _anchored(correction, fields.text) if moved else correction
         if correction.field:
             fields = with_field(fields, correction.field, correction.value, correction.origin)
+            if correction.field in ("brand", "model") and not correction.value:  # or the text would supply it again
+                reading = replace(reading, model=None, brand=reading.brand if correction.field == "model" else None)
         else:
             findings = _replayed(correction, findings, moved=moved, flagged=correction.number in flags)
     reviewed = not flags and any(correction.kind == "approve" for correction in corrections)
     unattached = tuple(
         mention
-        for mention in derivation.reading.unattached
+        for mention in reading.unattached
         if not reviewed and not any(overlap(Origin(mention.start, mention.end), f.damage_origin) for f in findings)
     )
     doubtful = flags or unattached or fields.warnings or any(finding.needs_review for finding in findings)
@@ -54,7 +56,7 @@ def amend(derivation: Derivation, document: bytes | None, ontology: Ontology) ->
         derivation,
         findings=tuple(findings),
         amended=fields,
-        reading=replace(derivation.reading, unattached=unattached),
+        reading=replace(reading, unattached=unattached),
         needs_review=bool(doubtful) and not reviewed,
         review="flagged" if flags else "reviewed" if reviewed else "corrected",
     )
@@ -90,6 +92,8 @@ def _replayed(correction: Correction, findings: list[Finding], *, moved: bool, f
         return stated  # the reviewer saw the whole report, so no later model adds to it
     keys = {key_of(finding) for finding in stated}
     replaced = [key_of(finding) in keys or _is_meant(correction, finding) for finding in findings]
+    priced = {key_of(finding): finding.cost for finding in findings if finding.cost is not None}
+    stated = [replace(finding, cost=priced.get(key_of(finding), finding.cost)) for finding in stated]
     at = replaced.index(True) if any(replaced) else len(findings)
     kept = [finding for finding, gone in zip(findings, replaced, strict=True) if not gone]
     return [*kept[:at], *stated, *kept[at:]]
@@ -109,7 +113,7 @@ def _anchored(correction: Correction, text: str) -> Correction:
     """Point a correction at its words in a changed text, the nearest if they are there twice, or at nothing."""
 
     def origin(old: Origin) -> Origin:
-        words, was = correction.words.get(span_name(old)), old.start or 0
+        words, was = dict(correction.words).get(old), old.start or 0
         found = [match.span() for match in re.finditer(re.escape(words), text)] if words else []
         return Origin(*min(found, key=lambda span: abs(span[0] - was))) if found else Origin(photo=old.photo)
 

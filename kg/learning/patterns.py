@@ -7,12 +7,13 @@ from functools import lru_cache
 
 from kg.corrections.fields import FIELDS, field_text, with_field
 from kg.corrections.log import overlap
-from ontology.errors import OntologyError
+from ontology.errors import InputError, OntologyError
 from ontology.loader import Ontology
 from ontology.records import Origin, Record, Report
 from ontology.terms import DG, Term, literal, text_of
 
 AMOUNTS = ("mileage", "cost", "price")
+WHOLE_NUMBER = r"\d{1,9}(?:[ .,'\u00a0\u202f]\d{3}){0,3}"
 
 
 class FieldPattern(Record, frozen=True):
@@ -34,24 +35,26 @@ def apply_patterns(report: Report, ontology: Ontology) -> Report:
             found = Origin(*match.span(1))
             if pattern.excludes and overlap(found, origin):
                 report = with_field(report, pattern.field, None, None)
-            elif not pattern.excludes and (value := read_value(pattern.field, match[1], pattern.notation)):
+            elif not pattern.excludes and (value := read_value(pattern.field, match[1], pattern.notation, ontology)):
                 report = with_field(report, pattern.field, value, found)
                 break
     return report
 
 
-def read_value(field: str, words: str, notation: str) -> str | None:
+def read_value(field: str, words: str, notation: str, ontology: Ontology) -> str | None:
     """Give the value that some words state, as `field_text` writes it, or None if they state none."""
+    from extractors.readers.fields import read_field
+
     try:
         if field == "date":
             return str(datetime.datetime.strptime(words, notation).date())
         if field in AMOUNTS:
             whole, _, fraction = words.partition(notation or ".")
-            digits = "".join(filter(str.isdecimal, whole))
-            return format(Decimal(f"{digits}.{fraction}").normalize(), "f") if len(fraction) < 3 else None
-        value = str(int(words)) if field == "year" else " ".join(words.split())
-        return field_text(with_field(Report(), field, value, None), field)
-    except (ValueError, ArithmeticError):
+            if len(fraction) > 2 or not re.fullmatch(WHOLE_NUMBER, whole):
+                return None
+            return format(Decimal(f"{''.join(filter(str.isdecimal, whole))}.{fraction}").normalize(), "f")
+        return field_text(Report(**read_field(field, words, ontology)), field)
+    except (ValueError, ArithmeticError, InputError):
         return None
 
 
