@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from endpoint import reading
 from endpoint.commands.query import print_answer
 from endpoint.console import (
     DEFAULT_STORE,
@@ -45,12 +46,33 @@ def ingest(
         str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://10.0.0.5:8786.")
     ] = None,
     format: FormatOption = "table",
+    mapping: reading.MappingOption = None,
+    column: reading.ColumnOption = None,
+    default: reading.DefaultOption = None,
+    missing: reading.MissingOption = None,
+    date_order: reading.DateOrderOption = None,
+    decimal: reading.DecimalOption = None,
+    encoding: reading.EncodingOption = None,
+    sheet: reading.SheetOption = None,
+    codes: reading.CodesOption = None,
 ) -> None:
     """Add or replace reports, making the store if there is none."""
+    options = reading.read_options(
+        mapping,
+        column,
+        default,
+        missing,
+        date_order=date_order,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        codes=codes,
+    )
     graph = open_graph(store, create=True)
     with progress_bar("Reading reports") as advance:
         summary = graph.ingest(
             paths,
+            options=options,
             id_prefix=id_prefix,
             replace=replace,
             workers=workers,

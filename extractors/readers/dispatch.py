@@ -1,70 +1,277 @@
 """Finds the files under the given paths, and hands each to its reader."""
 
-import csv
-import json
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
-from ontology.errors import InputError
+from extractors.readers import files, photos, tables
+from extractors.readers.columns import Header
+from extractors.readers.context import Context
+from extractors.readers.documents import read_document
+from extractors.readers.fields import as_text
+from extractors.readers.layout import LayoutWriter, layout_of_text, tidy
+from extractors.readers.options import ReadOptions
+from extractors.readers.rows import RowReader
+from extractors.readers.vocabulary import AMBIGUOUS
+from ontology.errors import DamageGraphError, InputError
+from ontology.formats import FORMATS
 from ontology.loader import Ontology
 from ontology.records import Rejection, Report
 
-_FIELDS = """id text lang driver_side date brand model year color price registration vin fuel mileage mileage_unit cost
-currency""".split()  # noqa: SIM905
+__all__ = ["ReadOptions", "read_paths", "report_from_fields"]
 
+Results = Iterator[Report | Rejection]
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """What a file cannot say about itself."""
-
-    encoding: str = "utf-8-sig"
+_RECORDS = {
+    ".jsonl": tables.json_lines,
+    ".ndjson": tables.json_lines,
+    ".json": tables.json_records,
+    ".parquet": tables.parquet,
+}
+_DELIMITED = (".csv", ".tsv")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_TEXTS = (".txt", ".text", ".md", "")
+_PAGES = (".html", ".htm")
+_SCANS = (".tif", ".tiff")
+_DOCUMENTS = (".pdf", ".docx", *_PAGES, *_SCANS)
+_READ_IN_FOLDERS = frozenset({*_RECORDS, *_DELIMITED, *_WORKBOOKS, ".txt", ".text", *_DOCUMENTS, *FORMATS})
+_TO_CONVERT = {
+    ".doc": "DOCX",
+    ".odt": "DOCX",
+    ".rtf": "DOCX",
+    ".msg": "PDF",
+    ".eml": "PDF",
+    ".xlsb": "XLSX",
+    ".numbers": "XLSX",
+}
+_ARCHIVES = (".zip", ".gz", ".7z", ".rar", ".tar")
+_LITTER = ("thumbs.db", "desktop.ini", "__macosx")
+_STORE_MARK = "catalog.sqlite"
+_NAMES_A_REPORT = frozenset({"id", "claim_number", "registration", "vin", "brand", "model", "vehicle", "date"})
 
 
 def report_from_fields(fields: Mapping[str, Any], ontology: Ontology, options: ReadOptions | None = None) -> Report:
-    """Read one JSON object."""
-    given = {key: str(value) for key, value in fields.items() if value not in (None, "")}
-    if "text" not in given:
-        raise InputError("it has no text")
-    known = {key: given.pop(key) for key in _FIELDS if key in given}
-    try:
-        return msgspec.convert(known | {"attributes": given}, Report, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(str(error)) from error
+    """Read one JSON object. No file is opened for it, so it cannot name photos.
+
+    >>> from ontology.loader import load_ontology
+    >>> report_from_fields({"Commentaire": "Capot rayé", "Kilométrage": "12 345 km"}, load_ontology()).mileage
+    Decimal('12345')
+    """
+    rows = list(tables.rows_of_record(fields, ""))
+    result = RowReader(Context(ontology, options or ReadOptions()), partial(iter, rows), None).report(rows)
+    if isinstance(result, Rejection):
+        raise InputError(result.reason)
+    return result
 
 
-def read_paths(paths: Iterable[Path], options: ReadOptions, ontology: Ontology) -> Iterator[Report | Rejection]:
-    """Read files and folders, one report at a time."""
-    for path in paths:
-        for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+def read_paths(
+    paths: Iterable[Path],
+    options: ReadOptions,
+    ontology: Ontology,
+    read_documents: Callable[[Iterator[Path]], Results] | None = None,
+) -> Results:
+    """Read files and folders, one report at a time. `read_documents` takes over the slow files that stand alone."""
+    context = Context(ontology, options)
+    used: set[Path] = set()
+    passed_over: list[Path] = []
+    found = (entry for path in paths for entry in _files_under(path, options, passed_over))
+    for are_handed_over, run in groupby(found, lambda entry: bool(read_documents) and _stands_alone(entry[0], options)):
+        if are_handed_over and read_documents:
+            yield from read_documents(path for path, _ in run)
+            continue
+        for path, root in run:
+            yield from _FileReader(path, context, photos.PhotoFolder(path.parent, root, used)).results()
+    for path in passed_over:
+        if path.resolve() not in used:
+            is_image = path.suffix.lower() in photos.SUFFIXES
+            why = "no report lists it under photos" if is_image else "its kind is not read in folders"
+            yield Rejection(str(path), f"passed over, because {why}", skipped=True)
+
+
+def _files_under(path: Path, options: ReadOptions, passed_over: list[Path]) -> Iterator[tuple[Path, Path]]:
+    """Give each file with the folder that confines its photos. Hidden files, lock files and stores are left out."""
+    if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where there is no permission
+        yield path, path.parent
+        return
+    unreadable: list[OSError] = []
+    is_empty = True
+    for folder, folders, names in os.walk(path, onerror=unreadable.append):
+        is_store = _STORE_MARK in names
+        folders[:] = [] if is_store else sorted(filter(_is_visible, folders))
+        passed_over += [link for name in folders if (link := Path(folder, name)).is_symlink()]
+        for file in [] if is_store else [Path(folder, name) for name in sorted(filter(_is_visible, names))]:
+            if options.codes and file.resolve() == options.codes.resolve():
+                continue
+            is_wanted = file.suffix.lower() in (*_READ_IN_FOLDERS, *_TO_CONVERT, *_ARCHIVES)
+            if is_wanted and file.stem.lower() not in ("readme", "license"):
+                is_empty = False
+                yield file, path
+            else:
+                passed_over.append(file)
+    yield from ((Path(error.filename), path) for error in unreadable)
+    if is_empty and not unreadable:
+        yield path, path
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith((".", "~$")) and name.lower() not in _LITTER
+
+
+def _stands_alone(path: Path, options: ReadOptions) -> bool:
+    if path.suffix.lower() not in _DOCUMENTS or options.codes or not os.access(path, os.R_OK) or not path.is_file():
+        return False
+    return path.stat().st_size <= files.MAX_DOCUMENT_BYTES
+
+
+class _FileReader:
+    def __init__(self, path: Path, context: Context, photo_folder: photos.PhotoFolder) -> None:
+        self._path = path
+        self._suffix = path.suffix.lower()
+        self._context = context
+        self._photo_folder = photo_folder
+
+    def results(self) -> Results:
+        """Give the file's reports, and name whatever in it cannot be read."""
+        name, is_empty = _printable(self._path), True
+        try:
+            source = _printable(self._path.resolve())
+            for result in self._read():
+                is_empty = False
+                if isinstance(result, Report):
+                    yield replace(result, source=source)
+                else:
+                    yield result if result.where.startswith(name) else _within(name, result)
+            if is_empty:
+                yield Rejection(name, "the file holds no report: it is empty, or has nothing under its header")
+        except OSError as error:
+            yield Rejection(
+                name, "there is no such file" if isinstance(error, FileNotFoundError) else error.strerror or str(error)
+            )
+        except DamageGraphError as error:
+            yield Rejection(name, str(error))
+
+    def _read(self) -> Iterable[Report | Rejection]:
+        path, suffix, context, options = self._path, self._suffix, self._context, self._context.options
+        if path.is_dir():
+            next(path.iterdir(), None)  # fails if the folder cannot be listed
+            raise InputError("the folder holds no file of a kind that is read")
+        if path.stat().st_size == 0 or not path.is_file():
+            raise InputError("the file is empty" if path.is_file() else "it is a pipe or a device: save it as a file")
+        if suffix in _RECORDS:
+            return RowReader(context, partial(_RECORDS[suffix], path, options), self._photo_folder).reports()
+        if suffix in _DELIMITED:
+            return self._table(tables.find_table(tables.delimited(path, options), context.names))
+        if suffix in _WORKBOOKS:
+            return self._workbook()
+        if suffix in _TEXTS:
+            return self._text()
+        if suffix in FORMATS:
+            from extractors.readers.rdf import read_rdf
+
+            return read_rdf(path, context.vocabulary.ontology)
+        if suffix in (*_DOCUMENTS, *photos.SUFFIXES):
+            return self._document()
+        if suffix in _ARCHIVES:
+            raise InputError("archives are not read: unpack it, and ingest the folder")
+        advice = (
+            f"save it as {_TO_CONVERT[suffix]}"
+            if suffix in _TO_CONVERT
+            else f"those read are {' '.join(sorted(_READ_IN_FOLDERS))}"
+        )
+        raise InputError(f"{suffix} files are not read: {advice}")
+
+    def _table(self, table: tables.Table | None) -> Iterable[Report | Rejection]:
+        if table is None:
+            raise InputError(
+                f"none of its first {tables.HEADER_WITHIN} rows is a header with a text, damage or cost column: "
+                "name one, as in --column 'NAME=text'"
+            )
+        if self._lists_reports(self._context.names.header(table.names)):
+            return RowReader(self._context, table.rows, self._photo_folder).reports()
+        writer, last = LayoutWriter(), 0
+        for number, values, problem in table.grid():
+            if problem or len(writer.layout.lines) > files.MAX_LINES:
+                raise InputError(
+                    f"row {number}: {problem}"
+                    if problem
+                    else f"it has no id column, and one report has at most {files.MAX_LINES:,} lines"
+                )
+            if any(texts := [as_text(value) for value in values]):
+                writer.add_row(texts, after_gap=number > last + 1)
+                last = number
+        return [read_document(writer.finish(), self._context)]
+
+    def _lists_reports(self, header: Header) -> bool:
+        """Tell a table of reports from the lines of one, such as an estimate made in a spreadsheet."""
+        is_priced = bool(header.fields & {"quantity", "unit_price"})
+        names = [column for column in header.columns if column.field in _NAMES_A_REPORT]
+        return "part" not in header.fields or any(column.rank < AMBIGUOUS or not is_priced for column in names)
+
+    def _workbook(self) -> Results:
+        grids = tables.sheets(self._path, self._context.options)
+        found = {name: tables.find_table([grid], self._context.names) for name, grid in grids.items()}
+        if not any(found.values()):
+            self._table(None)
+        for name, table in found.items():
+            where = f"sheet {name}" if len(found) > 1 else ""
+            if table is None:
+                if any(any(map(as_text, cells.values)) for cells in grids[name]()):
+                    yield Rejection(where, "passed over, because it has no text, damage or cost column", skipped=True)
+                continue
             try:
-                for item in _read(file, options, ontology):
-                    yield (
-                        msgspec.structs.replace(item, source=str(file.resolve())) if isinstance(item, Report) else item
-                    )
-            except (InputError, OSError, UnicodeError) as error:
-                yield Rejection(str(file), str(error))
+                for result in self._table(table):
+                    yield _within(where, result) if isinstance(result, Rejection) else result
+            except InputError as error:
+                yield Rejection(where, str(error))
+
+    def _text(self) -> Iterable[Report | Rejection]:
+        """Read one report, or a table if the file is one: spreadsheets save "Unicode text" under this name."""
+        options = self._context.options
+        table = tables.find_table(tables.delimited(self._path, options)[1:4], self._context.names)
+        if table and self._is_whole_table(table):
+            return self._table(table)
+        files.check_size(self._path, 4 * files.MAX_TEXT_LENGTH)
+        return [read_document(layout_of_text(tidy(files.read_text(self._path, options.encoding))), self._context)]
+
+    def _is_whole_table(self, table: tables.Table) -> bool:
+        first = next(table.rows(), None)
+        fields = {
+            meanings[0][1] for name in table.names if (meanings := self._context.names.meanings(name, table.names))
+        }
+        return bool(
+            first
+            and len(first.values) > 1
+            and fields & {"id", "claim_number", "registration", "vin"}
+            and table.score * 3 >= len(table.names)
+            and not fields & {"quantity", "unit_price"}
+        )
+
+    def _document(self) -> Iterable[Report | Rejection]:
+        files.check_size(self._path)
+        if self._suffix == ".docx" or self._suffix in _PAGES:
+            from extractors.readers.markup import layout_of_docx, layout_of_html
+
+            options = self._context.options
+            layout = layout_of_docx(self._path) if self._suffix == ".docx" else layout_of_html(self._path, options)
+            table = tables.find_table([partial(tables.cells_of_layout, layout)], self._context.names)
+            if table and table.header_row <= 5 and self._is_whole_table(table) and sum(1 for _ in table.rows()) > 1:
+                return self._table(table)
+        else:
+            from extractors.readers.pdf import layout_of_pdf, pdf_of_image
+
+            layout = layout_of_pdf(self._path.read_bytes() if self._suffix == ".pdf" else pdf_of_image(self._path))
+        return [read_document(layout, self._context)]
 
 
-def _read(path: Path, options: ReadOptions, ontology: Ontology) -> Iterator[Report | Rejection]:
-    from extractors.readers import rdf
+def _within(outer: str, rejection: Rejection) -> Rejection:
+    return replace(rejection, where=", ".join(filter(None, (outer, rejection.where))))
 
-    if path.suffix in rdf.SUFFIXES:
-        yield from rdf.read_rdf(path, ontology)
-    elif path.suffix == ".pdf":
-        import pypdfium2
 
-        yield Report(text="\n".join(page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(path)))
-    elif path.suffix in (".jsonl", ".csv"):
-        with path.open(encoding=options.encoding, newline="") as file:
-            rows: Iterable[Any] = csv.DictReader(file) if path.suffix == ".csv" else filter(str.strip, file)
-            for number, row in enumerate(rows, 1):
-                try:
-                    yield report_from_fields(json.loads(row) if isinstance(row, str) else row, ontology)
-                except (InputError, ValueError) as error:
-                    yield Rejection(f"{path}, row {number}", str(error))
-    else:
-        yield Report(text=path.read_text(options.encoding))
+def _printable(path: Path) -> str:
+    """Write a path whose name may be in an old encoding as text that can be stored."""
+    return os.fsencode(path).decode(errors="backslashreplace")

@@ -1,0 +1,178 @@
+"""Says which field each column of a table holds, from the ontology's labels and the user's mapping."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from extractors.readers.codes import CODE_COLUMNS
+from extractors.readers.conventions import NUMBER_FIELDS
+from extractors.readers.fields import Fields, qualifiers
+from extractors.readers.options import ReadOptions
+from extractors.readers.vocabulary import AMBIGUOUS, Keywords, Vocabulary, squash, tokens_of
+from extractors.text.folding import fold
+from ontology.errors import InputError
+
+ATTRIBUTE, IGNORE = "attribute", "ignore"
+MAPPED = -1  # the rank of a column that the user named
+SHARES = ("parts_cost", "labour_cost", "paint_cost")
+NAMES_A_LINE = frozenset({"part", "damage", *CODE_COLUMNS})
+CONTENT = NAMES_A_LINE | {"text", "cost", "total", *SHARES}
+
+_REPEATABLE = frozenset({"text", "damage", "photos", "code"})
+_KEPT_AS_WRITTEN = frozenset({"line", "part_number", "discount"})
+_BRACKETS = re.compile(r"[(\[].*")
+
+
+class Column(NamedTuple):
+    name: str
+    field: str
+    rank: int
+    attribute: str  # its name in the graph, if it is kept as written
+    stated: Fields  # the unit, currency or tax basis in its name
+
+
+@dataclass(frozen=True)
+class Header:
+    columns: tuple[Column, ...]
+
+    @cached_property
+    def fields(self) -> frozenset[str]:
+        return frozenset(column.field for column in self.columns)
+
+    @cached_property
+    def has_lines(self) -> bool:
+        """Whether a row is one line of a report, rather than all of it."""
+        return not NAMES_A_LINE.isdisjoint(self.fields)
+
+    @cached_property
+    def costs_are_of_lines(self) -> bool:
+        return not (NAMES_A_LINE - {"damage"}).isdisjoint(self.fields)
+
+
+class ColumnNames:
+    """Reads headers under one mapping."""
+
+    def __init__(self, vocabulary: Vocabulary, options: ReadOptions) -> None:
+        self._vocabulary = vocabulary
+        self._exact = {name.strip().casefold(): field for name, field in options.columns.items()}
+        self._loose = {squash(name): field for name, field in options.columns.items()}
+        self.header = lru_cache(maxsize=256)(self._header)
+        fields = [*vocabulary.columns.terms, ATTRIBUTE, IGNORE]
+        for field in (*options.columns.values(), *options.defaults, *options.missing):
+            if field not in fields:
+                raise InputError(f"There is no field {field!r}. The fields are {', '.join(fields)}.")
+
+    def score(self, row: Sequence[str]) -> int:
+        """Say how much a row looks like the header: 0 if it names no text, damage or cost."""
+        fields = {next(iter(self.meanings(name, row)), (0, ATTRIBUTE))[1] for name in row if name} - {ATTRIBUTE}
+        is_title = sum(map(bool, row)) == 1 and len("".join(row).split()) > 1 and not self._exact
+        return len(fields) if fields & CONTENT and not is_title else 0
+
+    def meanings(self, name: str, others: Sequence[str], keywords: Keywords | None = None) -> list[tuple[int, str]]:
+        """List the (rank, field) pairs that a column's name may mean, the surest first."""
+        mapped = self._exact.get(name.casefold())
+        if (
+            not mapped and squash(name) in self._loose
+        ):  # unless the mapping spells out a sibling: "fix_type", "fix type"
+            siblings = [other for other in others if squash(other) == squash(name)]
+            mapped = None if any(other.casefold() in self._exact for other in siblings) else self._loose[squash(name)]
+        return [(MAPPED, mapped)] if mapped else _labelled(self._vocabulary, keywords or self._vocabulary.columns, name)
+
+    def _header(self, names: tuple[str, ...]) -> Header:
+        chosen = self._choose(names)
+        if NAMES_A_LINE.isdisjoint(field for _, field in chosen.values()):
+            of_lines = self._vocabulary.line_fields.terms
+            chosen = {
+                at: (rank, field)
+                for at, (rank, field) in chosen.items()
+                if field not in of_lines or (field in SHARES and rank < AMBIGUOUS)
+            }
+        columns: list[Column] = []
+        for at, name in enumerate(names):
+            is_index = at == 0 and name in ("", "Unnamed: 0")  # as pandas and R write it
+            rank, field = chosen.get(at, (AMBIGUOUS, IGNORE if is_index else ATTRIBUTE))
+            attribute = attribute_name(name) or "unnamed"
+            if twins := sum(
+                column.field != IGNORE and attribute_name(column.name) == attribute_name(name) for column in columns
+            ):
+                attribute += f"_{twins + 1}"
+            if field in _KEPT_AS_WRITTEN:
+                field, attribute = ATTRIBUTE, field
+            stated = stated_in(self._vocabulary, name) if field in NUMBER_FIELDS else {}
+            columns.append(Column(name, field, rank, attribute, stated))
+        return Header(tuple(columns))
+
+    def _choose(self, names: tuple[str, ...]) -> dict[int, tuple[int, str]]:
+        """Give each field to the column that names it most surely."""
+        chosen: dict[int, tuple[int, str]] = {}
+        holders: dict[str, int] = {}
+        for rank, at, field in sorted(self._claims(names), key=lambda claim: claim[:2]):
+            rival = holders.get(field)
+            if at in chosen or (
+                rival is not None
+                and chosen[rival][0] < rank
+                and (field not in _REPEATABLE or rank == AMBIGUOUS or chosen[rival][0] == MAPPED)
+            ):
+                continue
+            if rival is not None and field not in _REPEATABLE:
+                if rank == AMBIGUOUS or field in _KEPT_AS_WRITTEN:
+                    continue
+                raise InputError(
+                    f"the columns {names[rival]!r} and {names[at]!r} both hold the {field}: "
+                    f"choose one, as in --column '{names[at]}={field}'"
+                )
+            chosen[at] = (rank, field)
+            if field not in (ATTRIBUTE, IGNORE):
+                holders.setdefault(field, at)
+        return chosen
+
+    def _claims(self, names: tuple[str, ...]) -> Iterator[tuple[int, int, str]]:
+        """Give all (rank, column, field). Beside a part or a quantity, "Price" and "Description" are a line's."""
+        meanings = [self.meanings(name, names) for name in names]
+        surest = {each[0][1] for each in meanings if each and each[0][0] < AMBIGUOUS}
+        preferred = set()
+        if "part" not in surest and surest & {"quantity", "unit_price"}:
+            preferred.add("part")
+        if "part" in surest | preferred:
+            preferred |= {"damage"} - surest
+            preferred |= set() if surest & {"cost", "unit_price"} else {"unit_price"}
+        for at, each in enumerate(meanings):
+            fitting = [meaning for meaning in each if meaning[1] in preferred] or each
+            # A second "Description" or "Details" does not become the part for want of anything else.
+            yield from ((rank, at, field) for rank, field in fitting if field != "part" or fitting[0][1] != "text")
+
+
+@lru_cache(maxsize=4096)
+def _labelled(vocabulary: Vocabulary, keywords: Keywords, name: str) -> list[tuple[int, str]]:
+    """Match a name whole, else without its unit ("cost_eur"), else and less surely without its brackets or number."""
+    if meanings := keywords.meanings(name):
+        return [(meaning.rank, meaning.value) for meaning in meanings]
+    parent, _, own = name.rpartition(".")
+    if own and vocabulary.columns.named(parent) == "vehicle":  # a nested object: "vehicle.plate"
+        return _labelled(vocabulary, keywords, own) if squash(own) != "id" else []
+    spaced = _spaced(name)
+    for token in reversed(tokens_of(spaced)[:-1]):
+        meanings, rest = keywords.meanings(spaced[: token.end]), spaced[token.end :]
+        if meanings and (
+            qualifiers(vocabulary, re.sub(r"(?i)\b(in|en)\b", "", rest)) or tokens_of(rest)[-1].word == "h"
+        ):
+            return [(max(meaning.rank, 1), meaning.value) for meaning in meanings if meaning.value in NUMBER_FIELDS]
+    numbered = [(1, each.value) for each in keywords.meanings(name.rstrip("0123456789")) if each.value in _REPEATABLE]
+    return numbered or [(AMBIGUOUS, meaning.value) for meaning in keywords.meanings(_BRACKETS.sub("", name))]
+
+
+def stated_in(vocabulary: Vocabulary, name: str) -> Fields:
+    """Give the unit, currency or tax basis with which a column's name ends."""
+    spaced = _spaced(name)
+    return next(filter(None, (qualifiers(vocabulary, spaced[token.start :]) for token in tokens_of(spaced))), {})
+
+
+def attribute_name(name: str) -> str:
+    """Write a column's name in one way, whatever its letter case and spacing."""
+    return re.sub(r"[\W_]+", "_", fold(name) if name.isascii() else name.casefold()).strip("_")
+
+
+def _spaced(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|\d+ ?%|_", " ", name[:100])

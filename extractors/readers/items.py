@@ -1,0 +1,265 @@
+"""Turns the lines of a table or an estimate into findings and cost lines."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal, cast
+
+from msgspec.structs import replace
+
+from extractors.readers import phrases
+from extractors.readers.vocabulary import AMBIGUOUS, LABEL, Vocabulary, tokens_of
+from extractors.text.lexicon import Fit
+from ontology.places import compose_places, place_on, position_words
+from ontology.readings import damage_read_on, part_read_at
+from ontology.records import Action, CostLine, Finding, Medium, Origin, Side
+from ontology.terms import DG, OCD, Term
+
+Kind = Literal["parts", "labour", "paint", "other"]
+
+_SPLIT: dict[str, Kind] = {"parts_cost": "parts", "labour_cost": "labour", "paint_cost": "paint"}
+_ACTIONS = ("repair", "replace")
+_SURE, _GUESSED = 1.0, 0.6
+
+
+@dataclass
+class Item:
+    """One line, as its columns state it."""
+
+    words: dict[str, str] = field(default_factory=dict)  # part, place, damage, severity, operation, material, note
+    numbers: dict[str, Decimal] = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)
+    attributes: dict[str, str] = field(default_factory=dict)
+    section: str = ""
+    is_heading: bool = False
+    medium: Medium = "table"
+
+    @property
+    def amount(self) -> Decimal | None:
+        """What the line comes to: as printed, else from its parts, else from its price and quantity."""
+        numbers = self.numbers
+        if "cost" in numbers:
+            return numbers["cost"]
+        if split := [numbers[name] for name in _SPLIT if name in numbers]:
+            return sum(split, Decimal(0))
+        count = numbers.get("quantity", numbers.get("labour_hours", 1))
+        return numbers["unit_price"] * count if "unit_price" in numbers else None
+
+    def origin(self, name: str) -> Origin:
+        return self.origins.get(name) or next(iter(self.origins.values()), Origin())
+
+
+class ItemReader:
+    """Reads the lines of one report. `columns` are the fields that their table has."""
+
+    def __init__(self, vocabulary: Vocabulary, columns: Iterable[str], driver_side: Side) -> None:
+        self._vocabulary = vocabulary
+        self._ontology = vocabulary.ontology
+        self._columns = frozenset(columns)
+        self._driver_side = driver_side
+
+    def read(self, items: Iterable[Item], *, labour_apart: bool = False) -> tuple[list[Finding], list[CostLine]]:
+        """Give findings and cost lines. Where labour is charged apart, no line is the whole cost of a damage."""
+        read = [(item, self._findings(item)) for item in items]
+        is_split = not self._columns.isdisjoint(_SPLIT)
+        labour_apart = not is_split and (
+            labour_apart
+            or any(self._charge(item) == "labour" or item.numbers.keys() & {"labour_hours"} for item, _ in read)
+        )
+        findings, lines = [], []
+        for item, found in read:
+            is_whole_cost = len(found) == 1 and not labour_apart
+            findings += [replace(finding, cost=item.amount if is_whole_cost else None) for finding in found]
+            is_lost = not found or found[0].needs_review
+            if item.numbers or item.attributes or (is_lost and "part" in item.words and not self._is_sound(item)):
+                lines += self._cost_lines(item, found, labour_apart)
+        return merged(findings), lines
+
+    def _findings(self, item: Item) -> list[Finding]:
+        damages, certain = self._damages(item)
+        if not damages:
+            return []
+        ontology, operation = self._ontology, self._operation(item)
+        parts, places, confidence = self._parts(item)
+        if not parts and "damage" not in item.words and (item.medium == "estimate" or item.numbers):
+            return []  # a charge, and no part that could not be named
+        stated = item.words.get("damage") or item.words.get("note", "")
+        severity = phrases.severity_in(ontology, item.words.get("severity", ""))
+        return [
+            Finding(
+                part=(named := part_read_at(ontology, part, place, damage)),
+                damage=damage_read_on(ontology, damage, named),
+                place=place_on(ontology, named, place),
+                severity=severity or phrases.severity_in(ontology, stated, Fit.EXACT),
+                confidence=confidence if certain else _GUESSED,
+                medium=item.medium,
+                part_origin=item.origin("part"),
+                damage_origin=item.origin("damage" if "damage" in item.words else "part"),
+                action=cast(Action, operation) if operation in _ACTIONS else None,
+                material=self._material(item),
+                needs_review=not parts or not certain,
+            )
+            for part in parts or [OCD.CarParts]
+            for place in places
+            for damage in damages
+        ]
+
+    def _damages(self, item: Item) -> tuple[tuple[Term, ...], bool]:
+        """Give the damages that the line is evidence of, and whether its words for them were understood."""
+        ontology, words = self._ontology, item.words
+        if item.is_heading or self._is_sound(item):
+            return (), True
+        if stated := words.get("damage"):
+            if loss := self._loss(item):
+                return tuple(ontology.objects(loss, DG.statesDamage)), True
+            found = phrases.damages_in(ontology, stated, sure=False)
+            return found or (DG.UnspecifiedDamage,), bool(found) or "part" not in words
+        operation = self._operation(item)
+        is_listed = not operation and self._columns.isdisjoint({"operation", "damage"})
+        if "part" not in words or self._charge(item) or not (operation in _ACTIONS or is_listed):
+            return (), True
+        hinted = phrases.damages_in(
+            ontology, f"{self._without_version(words['part'])} ; {words.get('note', '')}", sure=True
+        )
+        return hinted or (DG.UnspecifiedDamage if is_listed else DG.WorkNeeded,), True
+
+    def _parts(self, item: Item) -> tuple[tuple[Term, ...], tuple[str | None, ...], float]:
+        """Give the line's parts, their places and the confidence in them. A section names what its lines leave out."""
+        ontology = self._ontology
+        name = phrases.part_named(self._vocabulary, item.words.get("part") or item.words.get("damage", ""))
+        section = phrases.part_named(self._vocabulary, item.section.replace("&", ",").replace("/", ",").split(",")[0])
+        parts, confidence = name.parts, _SURE if name.sure else _GUESSED
+        if "part" not in item.words:
+            loss = self._loss(item)
+            zone = phrases.concepts_in(ontology, item.words.get("place", ""), "CarParts", Fit.EXACT)
+            parts = tuple(ontology.objects(loss, DG.statesPart)) if loss else name.parts if name.sure else zone
+            parts, confidence = parts or (OCD.CarBody,), _SURE
+        elif section.parts and (not name.sure or phrases.is_generic(ontology, parts[0])):
+            parts = section.parts
+        elif item.medium == "estimate" and parts == (DG.Piece,):
+            parts = ()
+        stated = phrases.positions_in(ontology, item.words.get("place", ""))
+        own = [each for each in name.positions if not (section.positions and self._is_end(each))]
+        places = compose_places(
+            ontology, stated or (*section.positions, *own), next(iter(parts), None), self._driver_side
+        )
+        if stated and own:  # the columns may share the place: "front door", "left"
+            joint = compose_places(ontology, (*own, *stated), next(iter(parts), None), self._driver_side)
+            places = joint if len(joint) == len(places) else places
+        is_plural = stated or name.listed or any(not self._is_single(each) for each in own)
+        return parts, places if is_plural else places[:1], confidence
+
+    def _cost_lines(self, item: Item, found: list[Finding], labour_apart: bool) -> Iterator[CostLine]:
+        numbers, charge = item.numbers, self._charge(item)
+        line = CostLine(
+            description=item.words.get("part") or item.words.get("damage", ""),
+            amount=item.amount,
+            operation="heading" if item.is_heading else self._operation(item),
+            quantity=numbers.get("quantity"),
+            labour_hours=numbers.get("labour_hours"),
+            paint_hours=numbers.get("paint_hours"),
+            origin=item.origin("part"),
+            attributes=item.attributes | ({"note": item.words["note"]} if "note" in item.words else {}),
+        )
+        if found:
+            damage = found[0].damage if len({(each.part, each.place) for each in found}) == 1 else None
+            line = replace(line, part=found[0].part, place=found[0].place if damage else None, damage=damage)
+        elif "part" in item.words and not item.is_heading and charge in (None, "single_use"):
+            parts, places, _ = self._parts(item)
+            line = replace(line, part=parts[0], place=place_on(self._ontology, parts[0], places[0])) if parts else line
+        shares = {kind: numbers[name] for name, kind in _SPLIT.items() if numbers.get(name)}
+        if not any(name in numbers for name in _SPLIT) or line.amount is None:
+            yield replace(line, kind=self._kind(line, charge, labour_apart))
+            return
+        if rest := line.amount - sum(shares.values()):
+            shares["labour" if line.labour_hours and "labour" not in shares else "other"] = rest
+        for index, (kind, amount) in enumerate(shares.items() or [("other", line.amount)]):
+            counted = line if index == 0 else replace(line, quantity=None, labour_hours=None, paint_hours=None)
+            yield replace(counted, kind=cast(Kind, kind), amount=amount)
+
+    def _kind(self, line: CostLine, charge: str | None, labour_apart: bool) -> Kind:
+        if charge in ("labour", "paint"):
+            return cast(Kind, charge)
+        if line.operation in ("paint", "blend"):
+            return "paint"
+        if charge in ("consumable", "single_use") or (labour_apart and not charge and line.part and line.amount):
+            return "parts"
+        return "labour" if labour_apart and line.operation in ("repair", "refit") else "other"
+
+    def _operation(self, item: Item) -> str | None:
+        operations = self._vocabulary.operations
+        if stated := item.words.get("operation"):
+            return operations.named(stated) or next(iter(operations.within(stated)), stated.lower())
+        named = [] if "operation" in self._columns else operations.within(item.words.get("part", ""), LABEL)
+        return next((operation for operation in named if operation in _ACTIONS), next(iter(named), None))
+
+    def _charge(self, item: Item) -> str | None:
+        """Say what a line pays for, if it is not a damaged part: labour, paint, a service or a consumable."""
+        cues = self._vocabulary.line_cues
+        description = phrases.without_qualifiers(self._vocabulary, item.words.get("part", ""))
+        name = phrases.part_named(self._vocabulary, description)
+        has_part = name.sure and not phrases.is_generic(self._ontology, name.parts[0])
+        found = cues.within(description, LABEL if has_part or "damage" in item.words else AMBIGUOUS)
+        if has_part and "consumable" in found and not self._ends_in_cue(description):
+            found = [cue for cue in found if cue != "consumable"]  # an oil pan is a part, and engine oil is not
+        found += cues.within(item.section, LABEL) * (not has_part)
+        found += [cue for cue in cues.within(item.words.get("note", "")) if cue == "single_use"]
+        found += [cue for cue in cues.within(item.words.get("note", "").partition(" ")[0]) if cue == "service"]
+        return next((cue for cue in ("paint", "labour", "service", "consumable", "single_use") if cue in found), None)
+
+    def _ends_in_cue(self, description: str) -> bool:
+        """Say whether the head of the name is a cue: English puts it last, French and Arabic first."""
+        tokens = tokens_of(description)
+        return any(
+            cue.end == tokens[-1].end if cue.meaning.lang == "en" else cue.start == tokens[0].start
+            for cue in self._vocabulary.line_cues.scan(tokens)
+        )
+
+    def _without_version(self, description: str) -> str:
+        brackets = "".join(description.partition("(")[1:])
+        return f"{phrases.without_qualifiers(self._vocabulary, description)} {brackets}"
+
+    def _is_sound(self, item: Item) -> bool:
+        """Say whether the damage cell is "OK", or starts with a denial."""
+        stated, blanks = item.words.get("damage", ""), self._vocabulary.blanks
+        first = blanks.at(tokens_of(stated))
+        if any(meaning.value == "sound" for meaning in blanks.meanings(stated)):
+            return True
+        if not first or first.meaning.value != "sound" or first.meaning.rank != AMBIGUOUS:
+            return False
+        hits = phrases.hits_in(self._ontology, stated)
+        return not any(hit.kind == "Damage" and hit.first == 0 and hit.end > 1 for hit in hits)  # "not working"
+
+    def _loss(self, item: Item) -> Term | None:
+        return next((loss.term for loss in self._vocabulary.losses.meanings(item.words.get("damage", ""))), None)
+
+    def _material(self, item: Item) -> str | None:
+        materials, stated = self._vocabulary.materials, item.words.get("material")
+        if stated:
+            return materials.named(stated) or stated.lower()
+        return (
+            materials.named(item.words.get("part", "").rpartition("(")[2])
+            if "(" in item.words.get("part", "")
+            else None
+        )
+
+    def _is_end(self, position: Term) -> bool:
+        return position_words(self._ontology, position) in (["front"], ["rear"])
+
+    def _is_single(self, position: Term) -> bool:
+        return not {"both", "all"}.intersection(position_words(self._ontology, position))
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Make one finding of the lines about one damage, and give a part the one material that is stated for it."""
+    kept: dict[tuple[Term, str | None, Term, str | None], Finding] = {}
+    materials: dict[tuple[Term, str | None], str | None] = {}
+    for finding in findings:
+        key = (finding.part, finding.place, finding.damage, finding.severity)
+        materials[key[:2]] = materials.get(key[:2]) or finding.material
+        if earlier := kept.get(key):
+            costs = [each.cost for each in (earlier, finding) if each.cost is not None]
+            surest = max(earlier, finding, key=lambda each: each.confidence)
+            finding = replace(surest, cost=sum(costs, Decimal(0)) if costs else None)
+        kept[key] = finding
+    return [replace(finding, material=materials[key[:2]]) for key, finding in kept.items()]

@@ -1,0 +1,129 @@
+"""Reads the parts, places, damages and severity that a cell or a line of an estimate names."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple, cast
+
+from extractors.readers.vocabulary import Vocabulary, tokens_of
+from extractors.text.folding import fold
+from extractors.text.lexicon import Fit, Hit, Lexicon, head_of
+from extractors.text.tokens import PHRASE_PIECE
+from ontology.loader import Ontology
+from ontology.records import EntityKind, Severity
+from ontology.terms import DG, OCD, RDF, Term, text_of
+
+_BRACKETS = re.compile(r"\([^)]*\)?")
+_SHORTEST_STUMP = 4
+_LONGEST_PHRASE = 300
+
+
+class PartName(NamedTuple):
+    parts: tuple[Term, ...] = ()
+    positions: tuple[Term, ...] = ()
+    sure: bool = False
+    listed: bool = False  # several parts or places are joined by "and"
+
+
+@lru_cache(maxsize=20_000)
+def hits_in(ontology: Ontology, phrase: str) -> tuple[Hit, ...]:
+    """Find the labels in a phrase, less those that lie inside a longer one ("choc" in "pare-choc")."""
+    lexicon = Lexicon.of(ontology)
+    hits = lexicon.match([lexicon.word(piece) for piece in PHRASE_PIECE.findall(phrase[:_LONGEST_PHRASE])], None)
+    parts = [hit for hit in hits if hit.kind == "CarParts" and hit.fit <= Fit.RESPELLED]
+    return tuple(
+        hit
+        for hit in hits
+        if hit.fit != Fit.DOUBTFUL
+        and (hit.kind != "Damage" or not any(part.first <= hit.first and hit.end <= part.end for part in parts))
+    )
+
+
+def concepts_in(ontology: Ontology, phrase: str, kind: EntityKind, worst: Fit = Fit.AMBIGUOUS) -> tuple[Term, ...]:
+    return tuple(hit.concept for hit in hits_in(ontology, phrase) if hit.kind == kind and hit.fit <= worst)
+
+
+def positions_in(ontology: Ontology, phrase: str) -> tuple[Term, ...]:
+    return tuple(hit.concept for hit in hits_in(ontology, phrase) if hit.kind == "Place" and not hit.respelled)
+
+
+def damages_in(ontology: Ontology, phrase: str, *, sure: bool) -> tuple[Term, ...]:
+    """List the kinds of damage named. A word that may mean something else counts only where nothing is sure."""
+    found = concepts_in(ontology, phrase, "Damage", Fit.RESPELLED)
+    found = found if found or sure else concepts_in(ontology, phrase, "Damage")[:1]
+    exact = [damage for damage in found if DG.UnspecifiedDamage not in ontology.superclasses(damage)]
+    return tuple(dict.fromkeys(exact or found[:1]))
+
+
+def severity_in(ontology: Ontology, phrase: str, worst: Fit = Fit.AMBIGUOUS) -> Severity | None:
+    levels = {ontology.value(level, RDF.value) for level in concepts_in(ontology, phrase, "Severity", worst)}
+    return cast(Severity, text_of(level)) if len(levels) == 1 and (level := levels.pop()) else None
+
+
+def is_all_labels(ontology: Ontology, phrase: str) -> bool:
+    """Say whether a phrase is nothing but labels, about one part at most, as "minor dent/scratches" is."""
+    hits = hits_in(ontology, phrase)
+    covered = {at for hit in hits if not hit.respelled for at in range(hit.first, hit.end)}
+    pieces = PHRASE_PIECE.findall(phrase)
+    kinds = [hit.kind for hit in hits if hit.fit <= Fit.RESPELLED or hit.kind == "Place"]
+    needs_pairing = kinds.count("CarParts") > 1 or min(kinds.count("Place"), kinds.count("Damage")) > 1
+    return (
+        not needs_pairing
+        and len(pieces) < 8
+        and all(at in covered or not piece.isalnum() for at, piece in enumerate(pieces))
+    )
+
+
+def without_qualifiers(vocabulary: Vocabulary, description: str) -> str:
+    """Cut off what only picks a version of the part: "bumper w/o sensor", "hood (ALU)"."""
+    cues = vocabulary.line_cues.scan(tokens_of(description))
+    end = next((cue.start for cue in cues if cue.meaning.value == "qualifier" and cue.start), None)
+    return _BRACKETS.sub(" ", description[:end])
+
+
+@lru_cache(maxsize=20_000)
+def part_named(vocabulary: Vocabulary, description: str) -> PartName:
+    """Read the part, or the parts joined by "and", that a description is about."""
+    ontology = vocabulary.ontology
+    phrase = without_qualifiers(vocabulary, description)
+    bracketed = [words for words in _BRACKETS.findall(description) if is_all_labels(ontology, words)]
+    positions = positions_in(ontology, " ".join([phrase, *bracketed]))
+    joins = [cue for cue in vocabulary.line_cues.scan(tokens_of(phrase)) if cue.meaning.value == "and"]
+    edges = [0, *(edge for join in joins for edge in (join.start, join.end)), len(phrase)]
+    pieces = [phrase[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    heads = [head for piece in pieces if (head := _head(ontology, piece))]
+    completed = _head(ontology, _completed(ontology, phrase)) if not heads else None
+    parts = tuple(dict.fromkeys(head.concept for head in ([completed] if completed else heads)))
+    sure = bool(heads) and all(head.fit <= Fit.RESPELLED for head in heads)
+    return PartName(parts, positions, sure, listed=bool(joins) or "&" in phrase or "+" in phrase)
+
+
+def is_generic(ontology: Ontology, part: Term) -> bool:
+    return bool(ontology.objects(part, DG.genericPart))
+
+
+def _head(ontology: Ontology, phrase: str) -> Hit | None:
+    hits: Sequence[Hit] = [hit for hit in hits_in(ontology, phrase) if hit.kind == "CarParts"]
+    hits = [hit for hit in hits if not is_generic(ontology, hit.concept) and hit.fit <= Fit.RESPELLED] or hits
+    in_english = all(any(entry.lang == "en" for entry in hit.entries) for hit in hits)
+    return head_of(hits, "en" if in_english else None)
+
+
+def _completed(ontology: Ontology, phrase: str) -> str:
+    """Write out the names that a narrow column cut short: "PROJECT AVD"."""
+    lexicon, names = Lexicon.of(ontology), _stumps(ontology)
+    return " ".join(
+        word if lexicon.word(word).stems and word not in names else names.get(word, word)
+        for word in map(fold, PHRASE_PIECE.findall(phrase))
+    )
+
+
+@lru_cache(maxsize=4)
+def _stumps(ontology: Ontology) -> dict[str, str]:
+    """Map each beginning of a one-word name to that name, where all such names are of one class of part."""
+    completions: dict[str, dict[Term, str]] = {}
+    for part in ontology.subclasses(OCD.CarParts):
+        for name in filter(str.isalpha, map(fold, ontology.names(part))):
+            for length in range(_SHORTEST_STUMP, len(name) - 1):
+                completions.setdefault(name[:length], {}).setdefault(part, name)
+    return {stump: next(iter(names.values())) for stump, names in completions.items() if len(names) == 1}

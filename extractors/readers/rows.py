@@ -1,0 +1,256 @@
+"""Makes reports of a table's rows. A row is a report, or one damage or cost line of a report."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from extractors.readers import phrases
+from extractors.readers.codes import CODE_COLUMNS
+from extractors.readers.columns import ATTRIBUTE, IGNORE, SHARES, Column, Header
+from extractors.readers.context import Context
+from extractors.readers.conventions import NUMBER, NUMBER_FIELDS, AmbiguousError, Conventions, number_readings
+from extractors.readers.fields import FieldReader, Fields, as_text
+from extractors.readers.files import MAX_LINES, check_length
+from extractors.readers.grouping import RowGroups
+from extractors.readers.items import Item, ItemReader
+from extractors.readers.keys import fields_in_text
+from extractors.readers.photos import PhotoFolder, photos_named
+from extractors.readers.tables import Row
+from extractors.readers.vocabulary import AMBIGUOUS, LABEL
+from ontology.errors import InputError
+from ontology.records import Origin, Rejection, Report
+
+_IDENTITIES = (("id",), ("claim_number",), ("vin", "date"), ("registration", "date"))
+
+
+@dataclass
+class _Draft:
+    """A report while its rows are read."""
+
+    fields: Fields = field(default_factory=dict)
+    listed: dict[str, dict[str, None]] = field(default_factory=lambda: {"text": {}, "photos": {}})
+    attributes: dict[str, str] = field(default_factory=dict)
+    items: list[Item] = field(default_factory=list)
+
+    def state(self, found: Fields) -> None:
+        for name, value in found.items():
+            if (earlier := self.fields.setdefault(name, value)) != value and str(earlier).casefold() != str(
+                value
+            ).casefold():
+                raise InputError(
+                    f"one report has two values for its {name.removeprefix('likely_')}, {earlier} and {value}"
+                )
+
+
+class RowReader:
+    """Reads the rows of one table. `rows` may be called again, to settle how numbers and dates are written."""
+
+    def __init__(self, context: Context, rows: Callable[[], Iterator[Row]], photos: PhotoFolder | None) -> None:
+        self._context = context
+        self._vocabulary = context.vocabulary
+        self._rows = rows
+        self._photos = photos
+        self._fields = FieldReader(context.vocabulary, Conventions(context.options, self._written))
+        self._varying: set[str] = set()  # the attributes that differ between the lines of some report
+
+    def reports(self) -> Iterator[Report | Rejection]:
+        """Give reports of one row as they come, and those of several once the whole table has been seen."""
+        with closing(RowGroups()) as groups:
+            key = None
+            for row in self._rows():
+                try:
+                    header = self._context.names.header(row.names)
+                except InputError as error:
+                    yield Rejection(row.where, str(error))
+                    continue
+                if self._is_sum(row, header):
+                    continue
+                if header.has_lines:
+                    groups.add(key := self._key(row, header, key), row)
+                else:
+                    yield self.report([row])
+            for rows in groups:
+                self._note_varying(rows)
+            yield from map(self.report, groups)
+
+    def report(self, rows: Sequence[Row]) -> Report | Rejection:
+        """Make one report. If any of its rows is bad, none of it is taken."""
+        draft, where = _Draft(), rows[0].where
+        try:
+            if len(rows) > MAX_LINES:
+                raise InputError(f"its report has more than the limit of {MAX_LINES:,} lines")
+            columns: set[str] = set()
+            for number, row in enumerate(rows, 1):
+                where = row.where
+                if row.problem:
+                    raise InputError(row.problem)
+                header = self._context.names.header(row.names)
+                columns |= header.fields
+                self._read_row(draft, header, row, number, len(rows))
+            return self._finish(draft, columns, rows[0].names)
+        except InputError as error:
+            whole = f" (all {len(rows)} rows of this report are left out)" if 1 < len(rows) <= MAX_LINES else ""
+            return Rejection(where, f"{error}{whole}")
+
+    def _read_row(self, draft: _Draft, header: Header, row: Row, number: int, count: int) -> None:
+        item, damages = Item(), []
+        cost_is_a_lines = header.costs_are_of_lines or count > 1
+        for column, value in zip(header.columns, row.values, strict=False):
+            name, text = column.field, as_text(value)
+            if not text or name == IGNORE or self._is_missing(column, text):
+                continue
+            is_a_lines = name in self._vocabulary.line_fields.terms or (name == "cost" and cost_is_a_lines)
+            if name in draft.listed:
+                draft.listed[name][text] = None
+            elif name == "damage":
+                damages.append((column, text))
+            elif is_a_lines and name not in NUMBER_FIELDS:
+                item.words[name], item.origins[name] = text, Origin(cell=f"row {number}, {name}")
+            elif name == ATTRIBUTE or (found := self._value(column, value)) is None:
+                check_length(len(text))
+                (item if column.attribute in self._varying else draft).attributes[column.attribute] = text
+            elif name == "vehicle":
+                draft.fields = found | draft.fields
+            else:
+                if is_a_lines:
+                    item.numbers[name] = found.pop(name)
+                draft.state(found)
+        draft.items += self._items(draft, item, damages, header, number)
+
+    def _items(
+        self, draft: _Draft, item: Item, damages: list[tuple[Column, str]], header: Header, number: int
+    ) -> list[Item]:
+        """Give the row's lines. Without a part column, a damage cell is a category, or else prose."""
+        kinds = []
+        for column, text in damages:
+            if not header.costs_are_of_lines:
+                is_category = self._vocabulary.losses.meanings(text) or phrases.is_all_labels(
+                    self._vocabulary.ontology, text
+                )
+                if is_category or len(text.split()) < 3:
+                    draft.attributes.setdefault(column.attribute, text.lower())
+                if not is_category:
+                    draft.listed["text"][text] = None
+                    continue
+            kinds.append(text)
+        origins = item.origins | {"damage": Origin(cell=f"row {number}, damage")} if kinds else item.origins
+        if header.costs_are_of_lines or len(kinds) < 2:
+            items = [
+                Item(
+                    item.words | ({"damage": ", ".join(kinds)} if kinds else {}), item.numbers, origins, item.attributes
+                )
+            ]
+        else:
+            items = [Item(item.words | {"damage": kind}, origins=origins) for kind in kinds]
+            items.append(Item(numbers=item.numbers, attributes=item.attributes))
+        if codes := self._context.codes:
+            return [line for each in items for line in codes.spell_out(each)]
+        if coded := {name: item.words[name] for name in CODE_COLUMNS.intersection(item.words)}:
+            if not (kinds or "part" in item.words or draft.listed["text"]):
+                raise InputError("it has damage codes: name the table of their meanings with --codes")
+            items[0].attributes = item.attributes | coded
+        return items
+
+    def _finish(self, draft: _Draft, columns: set[str], names: tuple[str, ...]) -> Report:
+        context, fields, text = self._context, draft.fields, "\n".join(draft.listed["text"])
+        check_length(len(text))
+        photos, warnings = (
+            photos_named("\n".join(draft.listed["photos"]), self._photos) if draft.listed["photos"] else ([], [])
+        )
+        items = [item for item in draft.items if item.words or item.numbers or item.attributes]
+        if not (
+            text
+            or photos
+            or fields.keys() & {"cost", "total"}
+            or "damage" in columns
+            or any(item.words or item.numbers for item in items)
+        ):
+            raise InputError(_why_empty(columns, names))
+        origins: dict[str, Origin] = {}
+        if text:
+            found, origins = fields_in_text(text, context, given=fields)
+            fields = fields | found
+            items += context.codes.find(text) if context.codes else ()
+        if items:
+            reader = ItemReader(self._vocabulary, columns, (context.defaults | fields).get("driver_side", "left"))
+            findings, lines = reader.read(items)
+            fields |= {"findings": tuple(findings), "cost_lines": tuple(lines)}
+        if "total" in fields and "cost" in fields:
+            draft.attributes["total"] = as_text(fields.pop("total"))
+        elif "total" not in fields and "cost" not in fields and columns.isdisjoint({"part", *CODE_COLUMNS}):
+            shares = [item.numbers[name] for item in items for name in SHARES if name in item.numbers]
+            fields |= {"cost": sum(shares, Decimal(0))} if len(shares) == len(columns.intersection(SHARES)) > 1 else {}
+        extras = {"text": text, "photos": tuple(photos), "warnings": tuple(warnings), "field_origins": origins}
+        return context.report(fields | extras, draft.attributes)
+
+    def _value(self, column: Column, value: Any) -> Fields | None:
+        """Read a cell. Give None if it shows that a doubtful name, such as "Time" or "Day", meant something else."""
+        try:
+            found = self._fields.read(column.field, value)
+        except InputError as error:
+            if column.rank == AMBIGUOUS and not isinstance(error, AmbiguousError):
+                return None
+            raise InputError(f"column {column.name!r}: {error}") from error
+        of_distance = column.field == "mileage"
+        return {name: each for name, each in column.stated.items() if (name == "mileage_unit") == of_distance} | found
+
+    def _is_missing(self, column: Column, text: str) -> bool:
+        name = column.field
+        if listed := self._context.missing.get(name):
+            digits = NUMBER.fullmatch(text) if name in NUMBER_FIELDS else None
+            spellings = map(as_text, number_readings(digits[0]).values()) if digits else ()
+            if not listed.isdisjoint([text.casefold(), *spellings]):
+                return True
+        if name == "text" or (name == "damage" and self._vocabulary.blanks.named(text) != "missing"):
+            return name == "damage" and self._vocabulary.is_blank(text)
+        return self._vocabulary.is_blank(text, LABEL if name in (ATTRIBUTE, "id", "damage") else AMBIGUOUS)
+
+    def _cells(self, row: Row, header: Header) -> dict[str, str]:
+        cells = ((column, as_text(value)) for column, value in zip(header.columns, row.values, strict=False))
+        return {column.field: text for column, text in cells if text and not self._is_missing(column, text)}
+
+    def _key(self, row: Row, header: Header, previous: str | None) -> str:
+        """Say which report a line is of. An empty id under a filled one, as merged cells give, repeats it."""
+        cells = self._cells(row, header)
+        for names in _IDENTITIES:
+            if names[0] in cells:
+                return "\n".join(cells.get(name, "") for name in names)
+        has_identity = any(names[0] in header.fields for names in _IDENTITIES)
+        is_bare = self._vocabulary.report_fields.terms.keys().isdisjoint(
+            cells.keys() - {"cost", "text", "currency", "photos"}
+        )
+        is_cell_of_grid = row.where.startswith("row")
+        return previous if previous and has_identity and is_bare and is_cell_of_grid else f"\0{row.where}"
+
+    def _is_sum(self, row: Row, header: Header) -> bool:
+        """Say whether a row is the "Total" under a table or a group of lines, which has nothing else but numbers."""
+        words = (value for value in row.values if isinstance(value, str) and value.strip())
+        if self._vocabulary.sums.named(first := next(words, "")) not in ("total", "subtotal", "net", "gross"):
+            if "part" not in header.fields:
+                return False
+            first = self._cells(row, header).get("part", "")
+            return self._vocabulary.sums.named(first) in ("total", "subtotal", "net", "gross")
+        return all(NUMBER.search(text) and len(text) < 25 for text in words)
+
+    def _note_varying(self, rows: Sequence[Row]) -> None:
+        seen: dict[str, str] = {}
+        for row in rows if len(rows) > 1 else ():
+            for column, value in zip(self._context.names.header(row.names).columns, row.values, strict=False):
+                if column.attribute not in self._varying and seen.setdefault(column.attribute, value) != value:
+                    self._varying.add(column.attribute)
+
+    def _written(self) -> Iterator[tuple[str, str]]:
+        for row in self._rows():
+            with suppress(InputError):
+                for column, value in zip(self._context.names.header(row.names).columns, row.values, strict=False):
+                    if isinstance(value, str) and column.field != "id" and not row.problem:
+                        yield column.field, value.strip()
+
+
+def _why_empty(columns: set[str], names: tuple[str, ...]) -> str:
+    if "text" in columns:
+        return "its text is empty, and it has no damage or cost"
+    shown = ", ".join(repr(name[:40]) for name in names[:12]) or "none"
+    return f"it has no text, damage or cost. Its fields are {shown}: map one, as in --column 'NAME=text'"
