@@ -19,7 +19,7 @@ from ontology.loader import Ontology
 from ontology.records import Candidate, EntityKind
 
 ENCODER_FILE, SCORER_FILE, VOCABULARY_FILE = "encoder.onnx", "scorer.onnx", "vocabulary.json"
-_TOKENS_A_BATCH = 2048
+_TOKENS_A_BATCH = 768
 _SURE_UNLISTED = 0.7
 _NEGLIGIBLE = 0.05
 Floats = NDArray[np.float32]

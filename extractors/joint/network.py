@@ -27,7 +27,7 @@ class Encoder(nn.Module):
         self.upper = nn.LSTM(2 * _HIDDEN, _HIDDEN, batch_first=True, bidirectional=True)
         self.sizes = [len(TAGS), meanings, 1, 2 * _ROLE, _BARRIERS]
         self.heads = nn.Linear(2 * _HIDDEN + _INPUT, sum(self.sizes))
-        self.dropout = nn.Dropout(0.25)
+        self.dropout = nn.Dropout(0.3)
 
     def forward(self, features: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         embedded = self.features(features)
@@ -35,7 +35,9 @@ class Encoder(nn.Module):
         words = self.mix(self.dropout(torch.cat([vectors * 0.4, spelling * 2, lexicon * 3], -1)))
         lower = self.dropout(self.lower(words)[0])
         states = self.dropout(self.upper(lower)[0]) + lower
-        tags, meanings, asserted, roles, barriers = self.heads(torch.cat([states, words], -1)).split(self.sizes, -1)
+        tags, meanings, asserted, roles, barriers = (
+            self.heads(torch.cat([states, words], -1)).float().split(self.sizes, -1)
+        )
         # A barrier is a learned boundary, such as the end of a list. Their running sum tells what lies between a pair.
         passed = torch.sigmoid(barriers * 2 - 3).cumsum(1)
         return tags, meanings, asserted.squeeze(-1), torch.cat([roles, passed], -1)

@@ -22,12 +22,14 @@ from extractors.text.passages import PassageReader
 from extractors.text.vectors import bundled_vectors
 from extractors.training.augmentation import Augmenter
 from extractors.training.examples import Example, annotate
+from extractors.training.recombination import Recombiner
 from ontology.loader import Ontology
 
 _TOKENS_A_BATCH = 900
 _MOST_FEATURES = 16_000
 _IGNORED = -100
-_UNLISTED = {"Damage": 0.05, "CarParts": 0.02, "CarModel": 0.05}  # how often the lexicon's hit is hidden
+_HAS_FAST_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # it halves the time
+_UNLISTED = {"Damage": 0.05, "CarParts": 0.015, "CarModel": 0.05}  # how often the lexicon's hit is hidden
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ def train(
     torch.manual_seed(schedule.seed)
     read = PassageReader(Lexicon.of(ontology))
     augment = Augmenter(examples, ontology, schedule.seed)
+    recombiner = Recombiner(examples, read.lexicon, schedule.seed)
     sample = [each for example in (*examples, *map(augment, examples)) for each in annotate(example, read)]
     vocabulary = _vocabulary(sample, ontology, schedule.start_from)
     network = Network(len(vocabulary.features) + 1, len(vocabulary.meanings))
@@ -57,7 +60,8 @@ def train(
     teacher = _Teacher(network, vocabulary, ontology, schedule.seed)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, betas=(0.9, 0.98), fused=True)
     for epoch in range(schedule.epochs):
-        annotated = [each for example in examples for each in annotate(augment(example), read)]
+        varied = map(augment, [*examples, *recombiner.reports(len(examples) // 3)])
+        annotated = [each for example in varied for each in annotate(example, read)]
         batches, losses = teacher.batches(annotated), []
         for step, batch in enumerate(batches, 1):
             progress = (epoch + step / len(batches)) / schedule.epochs
@@ -107,7 +111,8 @@ class _Teacher:
         rows = self._masked_rows(batch)
         length = rows.shape[1]
         vectors = torch.from_numpy(bundled_vectors().table[rows[:, :, VECTOR]])
-        outputs = self._network.encoder(torch.from_numpy(rows[:, :, VECTOR + 1 :]), vectors)
+        with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_FAST_BFLOAT16):
+            outputs = self._network.encoder(torch.from_numpy(rows[:, :, VECTOR + 1 :]), vectors)
         tags, meanings, asserted, tokens = (output.flatten(0, 1) for output in outputs)
         right_tags = torch.tensor([TAGS.index(tag) for each in batch for tag in tags_of(each.spans, length)])
         total = cross_entropy(tags, right_tags, reduction="sum")
@@ -117,7 +122,7 @@ class _Teacher:
             lasts = torch.tensor([offset + span.end - 1 for offset, span in spans])
             right = [self._meanings.get((span.kind, next(iter(span.guesses), "")), _IGNORED) for _, span in spans]
             total += 0.5 * cross_entropy((meanings[firsts] + meanings[lasts]) / 2, torch.tensor(right), reduction="sum")
-            damages = torch.tensor([float(span.kind == "Damage") for _, span in spans])
+            damages = torch.tensor([2.0 * (span.kind == "Damage") for _, span in spans])
             truth = torch.tensor([span.asserted for _, span in spans])
             total += binary_cross_entropy_with_logits(asserted[firsts], truth, damages, reduction="sum")
         return (total + self._pair_loss(batch, tokens, length)) / _TOKENS_A_BATCH

@@ -1,6 +1,9 @@
 """Tokenisation, by one set of rules for all three languages, since reports mix them."""
 
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _MARKS = "\u0300-\u036f\u064b-\u065f\u0670"
 _ARABIC = "\u0620-\u064a\u066e-\u06d3"
@@ -13,6 +16,7 @@ _DEBRIS = re.compile(
     r"(?<=&)(?:amp;)+|&nbsp;|</?(?:br|p|li) ?/?>|[\u200b-\u200f\u202a-\u202e\ufeff\ufe0f\ud800-\udfff]"
 )
 _LARGEST_VOCABULARY = 200_000
+_SPAN = ["IDX", "LENGTH"]
 
 
 class Tokeniser:
@@ -22,8 +26,9 @@ class Tokeniser:
         self._reset()
 
     def _reset(self) -> None:
-        from spacy.tokenizer import Tokenizer
-        from spacy.vocab import Vocab
+        with _torch_hidden():
+            from spacy.tokenizer import Tokenizer
+            from spacy.vocab import Vocab
 
         self._spacy = Tokenizer(
             Vocab(),
@@ -40,7 +45,15 @@ class Tokeniser:
         return [(start, token) for start, token in found if not token.isspace() or "\n" in token or "\r" in token]
 
 
-_SPAN = ["IDX", "LENGTH"]
+@contextmanager
+def _torch_hidden() -> Iterator[None]:
+    """Where PyTorch is installed, importing spaCy imports it too, for a second and 180 MB that tokens do not need."""
+    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules.get("torch") is None:
+            sys.modules.pop("torch", None)
 
 
 def _blank(debris: re.Match[str]) -> str:

@@ -12,9 +12,9 @@ from extractors.text.features import meaning_of
 from extractors.text.folding import fold
 from extractors.text.labels import Fit, entries_of
 from extractors.text.lexicon import Lexicon
-from extractors.training.examples import Example, Label
+from extractors.training.examples import Example, Label, joined
 from ontology.loader import LANGUAGES, Ontology
-from ontology.records import Candidate, EntityKind
+from ontology.records import EntityKind
 from ontology.terms import DG
 
 _PUNCTUATION = re.compile(r"\s*[,.;:!،؛\n]+\s*")
@@ -35,7 +35,7 @@ class Augmenter:
         self._listed: dict[_Slot, list[str]] = defaultdict(list)
         self._lexicon = Lexicon.of(ontology)
         self._plain = {
-            lang: list(filter(self._is_plain, top_n_list(lang, 12_000)[_GRAMMAR_WORDS:])) for lang in LANGUAGES
+            lang: list(filter(self._is_plain, top_n_list(lang, 10_000)[_GRAMMAR_WORDS:])) for lang in LANGUAGES
         }
         for example in examples:
             self._by_lang[example.lang].append(example)
@@ -50,9 +50,9 @@ class Augmenter:
 
     def __call__(self, example: Example) -> Example:
         chance = self._random.random
-        while chance() < 0.22:
+        while chance() < 0.12:
             other = self._random.choice(self._by_lang[example.lang])
-            example = _joined(example, self._random.choice([". ", ". ", "\n", "\n", " ", ", ", " - "]), other)
+            example = joined(example, self._random.choice([". ", ". ", "\n", "\n", " ", ", ", " - "]), other)
         if chance() < 0.3:
             example = _rewritten(example, lambda gap: self._with_other_words(gap, example.lang))
         if chance() < 0.6:
@@ -122,11 +122,3 @@ def _rewritten(
         labels.append(replace(label, start=len(text), end=len(text) + len(words)))
         text, done = text + words, label.end
     return replace(example, text=text + rewrite_gap(example.text[done:]), labels=tuple(labels))
-
-
-def _joined(one: Example, separator: str, other: Example) -> Example:
-    text = one.text + (" " if one.text.endswith(".") and "\n" not in separator else separator)
-    shift, count = len(text), len(one.labels)
-    labels = [replace(label, start=label.start + shift, end=label.end + shift) for label in other.labels]
-    links = [Candidate(link.subject + count, link.relation, link.object + count) for link in other.links]
-    return replace(one, text=text + other.text, labels=(*one.labels, *labels), links=(*one.links, *links))

@@ -3,6 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from extractors.text.interfaces import Annotated, Span
 from extractors.text.passages import PassageReader
 from ontology.records import Candidate, EntityKind, Record
@@ -46,3 +48,12 @@ def annotate(example: Example, read: PassageReader) -> Iterator[Annotated]:
             if link.subject in index_of and link.object in index_of
         ]
         yield Annotated(passage, spans, links)
+
+
+def joined(one: Example, separator: str, other: Example) -> Example:
+    """Write one example after another."""
+    text = one.text + (" " if one.text.endswith(".") and "\n" not in separator else separator)
+    shift, count = len(text), len(one.labels)
+    labels = [replace(label, start=label.start + shift, end=label.end + shift) for label in other.labels]
+    links = [Candidate(link.subject + count, link.relation, link.object + count) for link in other.links]
+    return replace(one, text=text + other.text, labels=(*one.labels, *labels), links=(*one.links, *links))
