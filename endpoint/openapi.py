@@ -77,7 +77,7 @@ def _describe(rule: Rule, view: Any, method: str, schemas: dict[str, Any]) -> di
         for status, kind in answers.items()
     }
     failure = Failure if rule.rule.startswith("/api") else ("text/plain",)
-    security = {"public": [], "read": [{}, {"token": []}], "write": [{"token": []}]}
+    security: dict[str, list[object]] = {"public": [], "read": [{}, {"token": []}], "write": [{"token": []}]}
     return {
         "summary": summary,
         "description": details,

@@ -24,11 +24,13 @@ def serve(store: Path, **options: Any) -> None:
     """Serve the SPARQL endpoint, the JSON API and the pages."""
     from endpoint import server
 
-    given = {name: tuple(value or ()) if name.startswith("allow_") else value for name, value in options.items()}
+    given: dict[str, Any] = {
+        name: tuple(value or ()) if name.startswith("allow_") else value for name, value in options.items()
+    }
     server.serve(open_graph(store), ServerSettings(**given))
 
 
-_OPTIONS = [("store", DEFAULT_STORE, StoreOption)]
+_OPTIONS: list[tuple[str, object, object]] = [("store", DEFAULT_STORE, StoreOption)]
 _OPTIONS += [(setting.name, setting.default, option_for(setting)) for setting in fields(ServerSettings)]
 serve.__dict__["__signature__"] = inspect.Signature(
     [

@@ -26,8 +26,8 @@ def evaluate(store: Store, query: Query, limits: Limits, send: Callable[[bytes],
             store, dataset = _choose_graphs(store, query.dataset or merged_dataset(query))
             result = store.query(text, prefixes=PREFIXES, base_iri=query.base, **dataset)
             return _write(result, query, limits, send)
-    except SyntaxError as error:
-        raise explain_syntax(query.text, error) from None
+    except SyntaxError:
+        raise explain_syntax(query) from None
     except (ValueError, RuntimeError) as error:
         raise QueryError(f"The query cannot be run: {error}") from None
 

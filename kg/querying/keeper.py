@@ -66,7 +66,7 @@ class Copy:
         self.store.remove_graph(graph)
         if ntriples is not None:
             self.store.add_graph(graph)
-            self.store.extend(Quad(*quad.triple, graph) for quad in _parse(ntriples))
+            self.store.extend(Quad(quad.subject, quad.predicate, quad.object, graph) for quad in _parse(ntriples))
             self._count(ntriples)
 
     def _count(self, ntriples: bytes) -> None:

@@ -74,18 +74,37 @@ def splice(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
     return "".join(pieces) + text[position:]
 
 
-def explain_syntax(text: str, error: SyntaxError) -> QueryError:
-    """Say where a query is malformed, without the character classes that the parser lists."""
+def explain_syntax(query: Query) -> QueryError:
+    """Say where a malformed query goes wrong."""
+    text = query.text
     if _UPDATE.match(text, len(_prologue(text))):
         return RefusedError(UPDATES_REFUSED)
-    if not (found := re.match(r"error at (\d+):(\d+): expected (?:one of )?(.*)", error.msg, re.DOTALL)):
-        return QueryError(f"Syntax error: {error.msg}")
-    line, column = int(found[1]), int(found[2])
-    expected = [item for item in found[3].split(", ") if item[0] != "["]
-    reasons = [item for item in expected if " " in item]
-    before = text.split("\n")[line - 1][max(0, column - 40) : column - 1].strip()
-    reason = "; ".join(reasons) or (f"expected {', '.join(expected[:12])}" if expected else "unexpected text")
-    return QueryError(f"Syntax error at line {line}, column {column}{f', near `{before}`' if before else ''}: {reason}")
+    position, reason = _first_fault(query)
+    line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
+    words = text[position : position + 30].split()
+    found = f"unexpected `{words[0]}`" if words else "the query ends too soon"
+    return QueryError(f"Syntax error at line {line}, column {column}: {reason or found}")
+
+
+def _first_fault(query: Query) -> tuple[int, str]:
+    """Give the offset of a syntax error, and the parser's reason if it has one in words.
+
+    The parser reports the furthest place that it read, and it reads a keyword's length ahead before comparing. With
+    wide gaps between the words, it cannot overshoot the word at fault.
+    """
+    spaced = re.sub(r"\s+|\Z", lambda gap: gap[0] + " " * 16, query.text)
+    try:
+        _parse(query, spaced)
+        return 0, "it cannot be read"
+    except SyntaxError as error:
+        if not (found := re.match(r"error at (\d+):(\d+): expected (?:one of )?(.*)", error.msg, re.DOTALL)):
+            return 0, error.msg
+    stop = sum(len(line) + 1 for line in spaced.split("\n")[: int(found[1]) - 1]) + int(found[2]) - 1
+    reason = "; ".join(item for item in found[3].split(", ") if re.match(r"\w+ \w", item))
+    if stop >= len(spaced):
+        return len(query.text.rstrip()), reason
+    words = [word.start() for word in re.finditer(r"\S+", query.text)]
+    return words[max(0, len(spaced[: stop + 1].split()) - 1)], reason
 
 
 def _is_keyword(query: Query, clause: re.Match[str], stand_in: str) -> bool:

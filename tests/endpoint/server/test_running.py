@@ -134,7 +134,9 @@ def test_shutdown_answers_what_has_begun_leaves_no_process_and_logs_no_secret(gr
 
 @pytest.mark.slow
 def test_sixteen_clients_see_only_whole_reports_while_they_are_written(graph):
-    query = "SELECT (COUNT(?type) AS ?n) { ?r a dg:Report OPTIONAL { ?r dg:car/ocd:hasCarPart/ocd:hasDamage/ocd:DamageType ?type } } GROUP BY ?r"
+    query = """SELECT (COUNT(?type) AS ?n) {
+        ?r a dg:Report OPTIONAL { ?r dg:car/ocd:hasCarPart/ocd:hasDamage/ocd:DamageType ?type }
+    } GROUP BY ?r"""
     done = threading.Event()
 
     def client(server):

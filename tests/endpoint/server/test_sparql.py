@@ -111,7 +111,7 @@ def test_an_etag_holds_until_the_store_or_the_request_changes(client, graph):
 def test_a_syntax_error_is_400_with_line_and_column(reader):
     response = ask(reader, "SELECT *\nWHERE { ?s ?p ?o . ) }")
     assert response.status_code == 400
-    assert "line 2, column 2" in response.text
+    assert "line 2, column 20" in response.text
 
 
 @pytest.mark.parametrize(

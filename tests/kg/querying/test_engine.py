@@ -127,7 +127,11 @@ def test_the_command_line_outlives_a_crash(graph, run):
 @pytest.mark.parametrize(
     ("query", "words"),
     [
-        ("SELECT * {\n  ?s ?p }", r"line 2, column \d+"),
+        ("SELECT * {\r\n  ?é ?p }", "line 2, column 9: unexpected `}`"),
+        ("SELEC * {}", "line 1, column 1: unexpected `SELEC`"),
+        ("SELECT * { ?s ?p ?o ?a ?b ?c }", "column 21: unexpected `[?]a`"),
+        ("SELECT * { ?s ?p “a” }", "column 18: unexpected `“a”`"),
+        ("SELECT * { ?s ?p ?o\n", "line 1, column 20: the query ends too soon"),
         ("SELECT * { ?s nowhere:p ?o }", "Prefix not found"),
         ("SELECT ?s { ?s ?p ?o } GROUP BY ?p", "unbound"),
         ("SELECT * { SERVICE <a:b> }", "line 1"),
