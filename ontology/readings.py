@@ -13,7 +13,7 @@ from ontology.terms import DG, Term
 def damage_read_on(ontology: Ontology, damage: Term, part: Term) -> Term:
     """Give the class that a damage word names on this part: an impact is a chip on glass and a dent on a panel."""
     category = category_of(ontology, part)
-    return _reading(ontology, damage, [*([category] if category else []), *ontology.superclasses(part)])
+    return read_as(ontology, damage, [*([category] if category else []), *ontology.superclasses(part)])
 
 
 @lru_cache(maxsize=65_536)
@@ -23,10 +23,11 @@ def part_read_at(ontology: Ontology, part: Term, place: str | None, damage: Term
     positions = [
         each for each in ontology.instances(DG.Position) if position_words(ontology, each) in (words, words[:1])
     ]
-    return _reading(ontology, part, [*positions, damage])
+    return read_as(ontology, part, [*positions, damage])
 
 
-def _reading(ontology: Ontology, cls: Term, circumstances: Sequence[Term]) -> Term:
+def read_as(ontology: Ontology, cls: Term, circumstances: Sequence[Term]) -> Term:
+    """Apply the class's reading for the first circumstance that has one."""
     for circumstance in circumstances:
         for reading in ontology.objects(cls, DG.reading):
             if circumstance in ontology.objects(reading, DG.when):

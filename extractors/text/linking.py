@@ -11,6 +11,7 @@ from extractors.text.lexicon import Hit, head_of
 from extractors.text.passages import Passage
 from ontology.categories import categories, category_of
 from ontology.loader import Ontology
+from ontology.readings import read_as
 from ontology.records import EntityKind, Mention, Respelling
 from ontology.terms import DG, OCD, Term
 
@@ -36,6 +37,8 @@ class Linker:
         if span.kind == "Place":
             return self._link_place(passage, span, hits)
         concept, hit, certainty = self._choose(passage, span, hits)
+        if concept and span.kind == "CarParts" and self._ontology.value(concept, DG.reading):
+            concept = read_as(self._ontology, concept, _cues_before(passage, span))
         paired = span.kind == "CarParts" and _is_dual(passage, span, hit)
         confidence = round(span.confidence * certainty, 3)
         mention = Mention(
@@ -53,7 +56,7 @@ class Linker:
             return head.concept, head, 1.0
         if agreed := head_of([hit for hit in hits if self._agreeing(hit, guess)], passage.lang):
             return self._agreeing(agreed, guess), agreed, 1.0 if whole else chance
-        if head and head.fit == Fit.EXACT and head.concept != DG.Piece and chance <= _to_overrule(passage, span, whole):
+        if head and head.fit == Fit.EXACT and head.concept != DG.Piece and chance <= _to_overrule(span.kind, whole):
             return head.concept, head, 0.9 if whole else 0.7
         generic = OCD.CarParts if span.kind == "CarParts" else None
         return self._concept_meaning.get((span.kind, guess), generic), None, chance * (1 if hits else _UNLISTED_WORDS)
@@ -90,11 +93,23 @@ class Linker:
         return mentions, _respellings(passage, hits)
 
 
-def _to_overrule(passage: Passage, span: Span, whole: bool) -> float:
-    """Context can change the kind of a damage ("paint cracked"). A part's label stands, unless it is a landmark."""
-    if not whole or any(word.cue == DG.LandmarkCue for word in passage.words[max(0, span.first - 5) : span.first]):
+def _to_overrule(kind: EntityKind, whole: bool) -> float:
+    """Context can change the kind of a damage ("paint cracked"), but a part's label stands."""
+    if not whole:
         return _OVERRULES_A_WORD
-    return _OVERRULES_A_LABEL if span.kind == "Damage" else 1.0
+    return _OVERRULES_A_LABEL if kind == "Damage" else 1.0
+
+
+def _cues_before(passage: Passage, span: Span) -> list[Term]:
+    """List the cues among the few words that lead up to the span, such as "above" in "above the left front wheel"."""
+    leading = reversed(passage.words[max(0, span.first - 5) : span.first])
+    named = {at for hit in passage.hits if hit.kind in ("CarParts", "Damage") for at in range(hit.first, hit.end)}
+    cues = []
+    for back, word in enumerate(leading, 1):
+        if span.first - back in named or word.folded in (",", ";", ".", "\n"):
+            break
+        cues += [word.cue] if word.cue else []
+    return cues
 
 
 def _is_dual(passage: Passage, span: Span, hit: Hit | None) -> bool:
