@@ -72,6 +72,8 @@ def dataset(
 
     if query:
         table = open_graph(store).query(read_input(query)).to_frame()
+        if not table.columns:
+            raise typer.BadParameter("only a SELECT gives a table", param_hint="--query")
     else:
         table = datasets.dataset(endpoint or open_graph(store), level, pseudonym_key=key, keep=keep or ())
     with output_file(output) as file:

@@ -1,8 +1,10 @@
 import datetime
 import json
 import random
+import re
 import shutil
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,6 +12,7 @@ import pytest
 from msgspec.structs import replace
 from sklearn.ensemble import HistGradientBoostingRegressor
 
+from benchmarks import costs as benchmark
 from endpoint.app import create_app
 from endpoint.settings import ServerSettings
 from kg import KnowledgeGraph, costs
@@ -233,3 +236,27 @@ def test_over_http(trained):
     assert "AA-10" not in client.get("/api/dataset", headers={"Pseudonym-Key": "k" * 16}).text
     assert client.get("/api/dataset?pseudonymise=1").status_code == 400
     assert len(client.get("/api/history?key=aa10").json["inspections"]) == 2
+
+
+def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (Path(__file__).parents[2] / "docs" / "costs.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
+    assert "invented" in names["price"].warnings[-1]
+
+
+@pytest.mark.slow
+def test_accuracy_on_real_assessment_lines(shared_data, tmp_path):
+    (result,) = benchmark.honda(shared_data / "costs", tmp_path, seeds=1)
+    assert result.rows == 356
+    assert result.best.mae <= 6500
+    assert result.best.total_ratio == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.slow
+def test_accuracy_on_real_salvage_lots(shared_data, tmp_path):
+    result = benchmark.copart(shared_data / "costs", tmp_path)
+    assert result.rows == 16_452
+    assert result.best.mae <= 4000
+    assert result.best.total_ratio == pytest.approx(1, abs=0.03)
+    assert result.best.coverage == pytest.approx(0.9, abs=0.03)

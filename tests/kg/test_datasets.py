@@ -6,6 +6,7 @@ import random
 import threading
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from urllib.parse import parse_qs
 
 import openpyxl
@@ -210,3 +211,9 @@ def test_remote_failures_name_their_cause(remote):
         dataset(url + "/home")
     with pytest.raises(InputError, match="http://"):
         dataset("fleet")
+
+
+def test_every_column_is_documented():
+    page = (Path(__file__).parents[2] / "docs" / "datasets.md").read_text(encoding="utf-8")
+    rows = {f"| `{each.name}` | {each.kind} | {each.meaning} |" for columns in LEVELS.values() for each in columns}
+    assert rows - set(page.splitlines()) == set()
