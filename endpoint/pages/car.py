@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from math import ceil, sqrt
+from math import ceil
 from typing import NamedTuple
 
 from ontology.categories import category_of
@@ -94,7 +94,7 @@ def draw(ontology: Ontology, counts: Iterable[tuple[Term, str | None, int]]) -> 
             shading.possible += findings * (len(zones) > 1)
     heaviest = max(shading.weight for shading in drawing.zones) or 1
     for shading in drawing.zones:
-        shading.shade = ceil(SHADES * sqrt(shading.weight / heaviest))
+        shading.shade = ceil(SHADES * shading.weight / heaviest)
     return drawing
 
 

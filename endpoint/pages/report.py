@@ -36,14 +36,14 @@ class ReportView(NamedTuple):
 def report_view(stored: StoredReport) -> ReportView:
     report = stored.report
     summary = outline(stored, ontology(), label_language())
-    named_in_text = {"brand": summary.brand, "model": summary.model}
+    implied = {"brand": summary.brand, "model": summary.model}
     return ReportView(
         report,
         stored.derivation,
         summary,
         list(pieces(stored.derivation, ontology())),
         [_reason(finding, report) for finding in stored.findings],
-        [Field(name, _title(name), field_text(report, name) or named_in_text.get(name)) for name in FIELDS],
+        [Field(name, _title(name), field_text(report, name) or implied.get(name)) for name in FIELDS],
         draw(ontology(), ((finding.part, finding.place, 1) for finding in stored.findings)),
     )
 

@@ -1,9 +1,10 @@
 """Reads the files of a form."""
 
+import re
 import secrets
 import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 
 from msgspec.structs import replace
 from werkzeug.datastructures import FileStorage
@@ -12,18 +13,21 @@ from extractors.readers.dispatch import ReadOptions, read_paths
 from ontology.loader import Ontology
 from ontology.records import Rejection, Report
 
+_LONGEST_NAME = 60  # characters, which may take four bytes each
+
 
 def uploaded_reports(files: Sequence[FileStorage], ontology: Ontology) -> Iterator[Report | Rejection]:
-    for file in files:
-        name = file.filename or "upload"
-        # Two garages may both send "reports.csv", so no upload counts as the same source as another.
-        source = f"{name} (upload {secrets.token_hex(3)})"
-        with tempfile.TemporaryDirectory() as folder:
-            suffix = "".join(filter(str.isalnum, PurePosixPath(name).suffix))[:10]
-            path = Path(folder).resolve() / f"upload.{suffix}".rstrip(".")
-            file.save(path)
-            for item in read_paths([path], ReadOptions(), ontology):
-                if isinstance(item, Report):
-                    yield replace(item, source=source)
-                else:
-                    yield Rejection(item.where.replace(str(path), name), item.reason.replace(path.name, name))
+    """Read the files as one folder, so that a table finds the photos that came with it, and no others."""
+    # Two garages may both send "reports.csv", so no upload counts as the same source as another.
+    upload = f"upload-{secrets.token_hex(4)}/"
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary).resolve()
+        for number, file in enumerate(files, 1):
+            name = re.sub(r"[\x00-\x1f]", "", PureWindowsPath(file.filename or "").name)[-_LONGEST_NAME:].lstrip(".~")
+            file.save(folder / (f"{number}-{name}" if (folder / name).exists() else name))
+        for item in read_paths([folder if files[1:] else next(folder.iterdir())], ReadOptions(), ontology):
+            if isinstance(item, Report):
+                yield replace(item, source=item.source.replace(f"{folder}/", upload))
+            else:
+                where, reason = (re.sub(f"{re.escape(str(folder))}/?", "", text) for text in (item.where, item.reason))
+                yield replace(item, where=where or "The upload", reason=reason)

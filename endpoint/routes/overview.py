@@ -13,6 +13,7 @@ from endpoint.pages.frame import Tab, ontology, page_blueprint, report_link
 from endpoint.pages.report import report_view
 from endpoint.pages.uploads import uploaded_reports
 from endpoint.settings import ServerSettings
+from extractors.readers.dispatch import report_from_fields
 from kg import KnowledgeGraph
 from kg.overview import overview
 from ontology.errors import InputError
@@ -41,7 +42,7 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
 
     @pages.post("/add")
     def add() -> AnyResponse:
-        summary = graph.ingest(_submitted(), replace="replace" in request.form)
+        summary = graph.ingest(_submitted(), source="workbench", replace="replace" in request.form)
         if len(summary.ids) == 1 and not summary.rejected:
             return redirect(report_link(summary.ids[0]), 303)
         return Response(render_template("added.html", summary=summary), 200 if summary.ids else 400)
@@ -50,10 +51,11 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
 
 
 def _submitted() -> Iterator[Report | Rejection]:
-    text = request.form.get("text", "").replace("\r\n", "\n")
+    text = request.form.get("text", "")
     files = [file for file in request.files.getlist("files") if file.filename]
     if not text.strip() and not files:
         raise InputError("Paste a report's text, or choose a file.")
     if text.strip():
-        yield Report(text=text, source="workbench")
-    yield from uploaded_reports(files, ontology())
+        yield report_from_fields({"text": text}, ontology())
+    if files:
+        yield from uploaded_reports(files, ontology())

@@ -97,6 +97,8 @@ def _search(graph: KnowledgeGraph) -> Page:
         for kind, noun in NOUNS.items()
         if asked.get(noun, "").strip()
     }
+    if asked.get("category"):
+        classes["category"] = class_named(ontology(), asked["category"], "CarParts", label_language())
     _, by_status = STATUSES.get(asked.get("status", ""), ("", {}))
     return graph.search(
         asked.get("q", ""),

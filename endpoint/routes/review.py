@@ -1,6 +1,8 @@
 """The review queue, and the forms with which a report is corrected."""
 
 import re
+import threading
+from functools import cache
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
@@ -9,6 +11,7 @@ from werkzeug.utils import redirect
 from werkzeug.wrappers import Response as AnyResponse
 
 from endpoint.failures import explain_failure
+from endpoint.guard import can_write
 from endpoint.pages.frame import A_YEAR, Tab, label, label_language, link, ontology, page_blueprint, paging, report_link
 from endpoint.pages.report import report_view, words_at
 from endpoint.pages.terms import NOUNS, class_named
@@ -25,6 +28,8 @@ _MARKED: tuple[Literal["Place", "Severity"], ...] = ("Place", "Severity")
 
 def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
     pages = page_blueprint(graph, "review_page", Tab(30, "Review", "/review"))
+    # The models take seconds to load, which the reviewer spends reading the first report.
+    load_models = cache(lambda: threading.Thread(target=graph.extract, args=("hood dented",)).start())
 
     @pages.get("/review")
     def listing() -> str:
@@ -37,6 +42,8 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
     def show(report_id: str | None = None) -> str | AnyResponse:
         if not (report_id := report_id or request.args.get("id")):
             return redirect(_following(graph, request.args.get("after")), 303)
+        if can_write():
+            load_models()
         return _page(Review(graph, report_id))
 
     @pages.post("/review/")

@@ -7,7 +7,9 @@ document.addEventListener("keydown", (event) => {
   const typing = event.target.matches("input, textarea, select");
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) return event.target.form?.requestSubmit();
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || (typing && event.key !== "Escape")) return;
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  // On an Arabic keyboard no key gives a Latin letter, and on a French one no digit comes without Shift.
+  const engraved = event.code.match(/^(?:Key|Digit)(.)$/)?.[1];
+  const key = (engraved && !/^[a-z0-9/]$/i.test(event.key) ? engraved : event.key).toLowerCase();
   const item = event.target.closest("[data-item]");
   if (key === "j" || key === "k") {
     const items = all("[data-item]");

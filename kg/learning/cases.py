@@ -83,5 +83,7 @@ def _origins(finding: Finding) -> tuple[Origin, ...]:
 
 
 def _is_towards(found: Finding, wanted: Finding) -> bool:
-    same_part = found.part == wanted.part or overlap(found.part_origin, wanted.part_origin)
-    return same_part and (found.damage == wanted.damage or overlap(found.damage_origin, wanted.damage_origin))
+    """Say whether a finding reads at least one of a missed finding's words as the reviewer does."""
+    return (found.part == wanted.part and overlap(found.part_origin, wanted.part_origin)) or (
+        found.damage == wanted.damage and overlap(found.damage_origin, wanted.damage_origin)
+    )

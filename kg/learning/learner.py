@@ -1,5 +1,6 @@
 """Learns from a store's corrections, and adopts only what does no harm on the corrected reports."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -15,11 +16,10 @@ from kg.learning.lessons import EXTENSION_NAME, Lesson, extension_of, read_lesso
 from kg.learning.words import WordLearner
 from kg.recipe import Recipe
 from kg.store.entries import Derivation
-from ontology.errors import NotFoundError
+from ontology.errors import ConflictError, NotFoundError
 
 # Reports are derived again this many at a time, so that a reviewer's correction never waits long for its turn.
 _REPORTS_AT_ONCE = 500
-_SUSPECTS_TRIED = 4
 
 
 class Learned(NamedTuple):
@@ -101,25 +101,41 @@ class _Trial:
         while adopted := [lesson for lesson in lessons if lesson.status == "adopted"]:
             read = self._read(adopted, self._cases)
             harmed = next(((case, harm) for case in self._cases for harm in self._harms(case, read)), None)
-            if not harmed:
+            if harmed:
+                case, harm = harmed
+                guilty, reason = [self._blame(adopted, case, harm)], f"It would {harm.description} in report {case.id}."
+            else:
+                guilty, reason = self._unhelpful(adopted, read), "The reports with these words would have more errors."
+            if not guilty:
                 return lessons, read
-            case, harm = harmed
-            guilty, reason = self._blame(adopted, case, harm), f"It would {harm.description} in report {case.id}."
             lessons = [replace(each, status="held back", reason=reason) if each in guilty else each for each in lessons]
         return lessons, self.unlearned
 
-    def _blame(self, lessons: list[Lesson], case: Case, harm: Mistake) -> list[Lesson]:
-        """Find the one lesson without which the harm is gone. If there is none, blame all that bear on the report."""
+    def _blame(self, lessons: list[Lesson], case: Case, harm: Mistake) -> Lesson:
+        """Add the lessons in order of suspicion, and find by halving the one with which the harm appears."""
 
-        def is_apart(lesson: Lesson) -> bool:
-            return not any(overlap(place, origin) for place in lesson.places_in(case.text) for origin in harm.origins)
+        def suspicion(lesson: Lesson) -> tuple[bool, bool, int]:
+            places = lesson.places_in(case.text)
+            return (
+                any(overlap(one, other) for one in places for other in harm.origins),
+                bool(places),
+                -len(lesson.reports),
+            )
 
-        present = [lesson for lesson in lessons if lesson.places_in(case.text)]
-        suspects = sorted(present or lessons, key=lambda lesson: (is_apart(lesson), len(lesson.reports)))
-        for suspect in suspects[:_SUSPECTS_TRIED] if suspects[1:] else ():
-            if harm not in self._harms(case, self._read([each for each in lessons if each != suspect], [case])):
-                return [suspect]
-        return present or suspects[:1]
+        def is_harmed(count: int) -> bool:
+            return harm in self._harms(case, self._read(ordered[:count], [case]))
+
+        ordered = sorted(lessons, key=suspicion)
+        last = len(ordered) - 1  # usually the one, so it is tried first
+        count = bisect_left(range(last), True, key=is_harmed) if is_harmed(last) else len(ordered)
+        if not count:
+            raise ConflictError("The models changed while lessons were being tried. Nothing was learned: try again.")
+        return ordered[count - 1]
+
+    def _unhelpful(self, lessons: list[Lesson], read: dict[str, Derivation]) -> list[Lesson]:
+        """A finding that was missed and is now half right counts twice, as missed and as false."""
+        added = {case: case.errors(read[case.id]) - case.errors(self.unlearned[case.id]) for case in self._cases}
+        return [each for each in lessons if sum(more for case, more in added.items() if each.places_in(case.text)) > 0]
 
     def _harms(self, case: Case, read: dict[str, Derivation]) -> list[Mistake]:
         return list(case.harms(self.unlearned[case.id], read[case.id], self.ontology))

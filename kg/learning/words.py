@@ -17,16 +17,19 @@ from kg.corrections.log import overlap
 from kg.learning.cases import Case
 from kg.learning.lessons import Lesson, Phrase, lesson_id, phrase_of, places_of, words_of
 from kg.store.entries import Derivation
+from ontology.categories import category_of
 from ontology.loader import LANGUAGES, Ontology
 from ontology.places import place_on, position_words
 from ontology.records import EntityKind, Finding, Origin
-from ontology.terms import DG, RDF, Term, literal
+from ontology.terms import DG, OCD, RDF, Term, literal
 
 LONGEST_SYNONYM = 4  # words; a longer selection is a description
 # To overrule the ontology takes this many reports, as one may be a slip of its writer or of its reviewer.
 ENOUGH_TO_OVERRULE = 2
-# The training corpus stands in for the reports that nobody has reviewed. A lesson may misread this many of its texts.
-TOLERATED_IN_CORPUS = 3
+# The training corpus stands in for the reports that nobody has reviewed. A lesson may misread this many of its
+# texts for each report that supports it, and never more than the share below.
+TOLERATED_FOR_A_REPORT = 3
+TOLERATED_SHARE = 0.002
 _GRAMMAR_WORD = 5.7  # Zipf frequency
 _NEARBY = 25  # characters
 
@@ -51,6 +54,9 @@ class WordLearner:
     def __init__(self, ontology: Ontology, readings: Sequence[Reading]) -> None:
         self._ontology, self._readings = ontology, readings
         self._named: dict[tuple[EntityKind, Phrase], list[Term]] = defaultdict(list)
+        self._confirmed: dict[Phrase, list[_Use]] = defaultdict(list)
+        for use in (use for case, _ in readings for finding in case.right.values() for use in _uses(case, finding)):
+            self._confirmed[phrase_of(use.words)].append(use)
         for entry in entries_of(ontology):
             if entry.fit == Fit.EXACT and not entry.is_denial:
                 self._named[entry.kind, phrase_of(entry.label)].append(entry.concept)
@@ -64,9 +70,13 @@ class WordLearner:
         for key, uses in groups.items():
             ((concept, _),) = Counter(use.concept for use in uses).most_common(1)
             named = self._named.get(key, [])
-            if concept not in named:
+            if not self._says_nothing_new(key, concept):
                 lesson = _lesson("synonym", [use for use in uses if use.concept == concept])
-                yield self._screened(replace(lesson, replaces=named[0] if named else None))
+                lesson = self._screened(replace(lesson, replaces=named[0] if named else None))
+                if other := self._contradiction(lesson):
+                    reason = f"Report {other.case.id} has these words as {self._ontology.label(other.concept)}."
+                    lesson = replace(lesson, status="held back", reason=reason)
+                yield lesson
 
     def suppressions(self) -> Iterator[Lesson]:
         """Cover the false findings with few phrases. Of those that cover the same, the longest is the safest."""
@@ -83,6 +93,26 @@ class WordLearner:
                 if lesson.status == "adopted":
                     covered |= covers[key].keys()
                     yield lesson
+
+    def _says_nothing_new(self, key: tuple[EntityKind, Phrase], concept: Term) -> bool:
+        """A reviewer may choose a broader class than the words name, or put a zone such as "front" on the body."""
+        kind, phrase = key
+        if concept in (OCD.CarParts, OCD.Damage):
+            return True
+        if ("Place", phrase) in self._named and (kind == "Place" or concept == OCD.CarBody):
+            return True
+        return any(
+            concept in (*self._ontology.superclasses(named), category_of(self._ontology, named))
+            for named in self._named.get(key, ())
+        )
+
+    def _contradiction(self, lesson: Lesson) -> _Use | None:
+        """Find a confirmed finding that reads a synonym's words as something of another category."""
+        phrase, category = phrase_of(lesson.words), category_of(self._ontology, lesson.concept or "")
+        for use in self._confirmed.get(phrase, ()):
+            if use.kind == lesson.entity and category_of(self._ontology, use.concept) != category:
+                return use
+        return None
 
     def _unread_words(self) -> Iterator[_Use]:
         for case, read in self._readings:
@@ -158,9 +188,10 @@ class WordLearner:
         )
 
     def _screened(self, lesson: Lesson) -> Lesson:
+        tolerated = min(TOLERATED_FOR_A_REPORT * len(lesson.reports), TOLERATED_SHARE * len(_corpus()))
         if lesson.replaces and len(lesson.reports) < ENOUGH_TO_OVERRULE:
             reason = f"These words name the {self._ontology.label(lesson.replaces)}. One report is too few to overrule."
-        elif (misread := sum(self._misreads(lesson, example) for example in _corpus())) > TOLERATED_IN_CORPUS:
+        elif (misread := sum(self._misreads(lesson, example) for example in _corpus())) > tolerated:
             reason = f"These words have another meaning in {misread:,} texts of the training corpus."
         else:
             return lesson
