@@ -24,6 +24,8 @@ except ImportError as error:
 class ClusterWorkers(Workers):
     """The workers of the scheduler at an address. Dask runs a lost worker's batches again on another."""
 
+    share_files = False
+
     def __init__(self, recipe: Recipe, address: str) -> None:
         super().__init__(recipe, count=1)
         self._address = address

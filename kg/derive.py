@@ -18,6 +18,7 @@ from kg.store.search import searchable_words
 from kg.triples import ReportTriples
 from ontology.records import Extraction, Reading, Rejection, Report
 from ontology.terms import DG, Triple, to_ntriples
+from queries.datasets.listing import listing
 
 if TYPE_CHECKING:
     from extractors.text.extractor import TextExtractor
@@ -177,6 +178,7 @@ def _entry(stored: StoredReport, job: Job, recipe: Recipe) -> Entry | Rejection:
         review=derivation.review,
         derivation=pack(msgspec.json.encode(derivation)),
         triples=pack(ntriples.encode()),
+        listing=pack(listing(stored.asserted, stored.inferred)),
         shared=shared,
         findings=[(found.part, found.damage, found.place or "", found.severity or "") for found in stored.findings],
         words=searchable_words(report),

@@ -141,10 +141,15 @@ class KnowledgeGraph:
     ) -> tuple[bytes, str]:
         """Give a query's serialised answer and its media type: `results_type` for SELECT and ASK, else `graph_type`."""
         from kg.querying.jobs import Query
+        from kg.store.search import ids_of_vehicle
         from queries.questions import bind, load_questions
 
+        bound: dict[str, Value | list[Value]] = dict(values or {})
         stored = load_questions().get(query) if query.replace("-", "_").isidentifier() else None
-        text = bind(stored.sparql if stored else query, values or {})
+        if query == "q5" and "key" in bound:  # a plate is found however it is typed
+            with self.read() as catalog:
+                bound["key"] = [str(bound["key"]), *ids_of_vehicle(catalog, str(bound["key"]))]
+        text = bind(stored.sparql if stored else query, bound)
         return self.engine.answer(Query(text, results_type, graph_type))
 
     def dataset(self, level: str = "report", **options: Any) -> polars.DataFrame:

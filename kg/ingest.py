@@ -18,8 +18,8 @@ from kg.writer import Writer
 from ontology.records import Rejection, Report
 
 # A batch is published when it reaches any of these. Larger ones load faster; smaller ones let other writers in sooner.
-PUBLISH_REPORTS = 3000
-PUBLISH_BYTES = 100_000_000
+PUBLISH_REPORTS = 2500  # or a quarter of the store, as each batch adds a layer that must be merged with all of it
+PUBLISH_BYTES = 40_000_000
 PUBLISH_SECONDS = 15
 MAX_ID_LENGTH = 500
 
@@ -54,6 +54,7 @@ class Ingest:
         self._overwrite = overwrite
         self._progress = progress or (lambda _: None)
         self._summary = Summary()
+        self._stored = 0
 
     def run(self, items: Iterable[Report | Rejection], workers: Workers) -> Summary:
         waiting: Derived = []
@@ -61,11 +62,15 @@ class Ingest:
         for batch in workers.derive(self._jobs(iter(items))):
             waiting += batch
             size += sum(weight(job) for job, _ in batch)
-            if len(waiting) >= PUBLISH_REPORTS or size >= PUBLISH_BYTES or time.monotonic() - since >= PUBLISH_SECONDS:
+            full = len(waiting) >= max(PUBLISH_REPORTS, self._stored // 4)
+            if full or size >= PUBLISH_BYTES or time.monotonic() - since >= PUBLISH_SECONDS:
                 self._publish(waiting)
                 waiting, size, since = [], 0, time.monotonic()
         if waiting:
             self._publish(waiting)
+        if self._summary.added + self._summary.replaced > max(PUBLISH_REPORTS, self._stored // 4):
+            with self._store.write(Writer) as writer:
+                writer.tidy()
         return self._summary
 
     def _jobs(self, items: Iterator[Report | Rejection]) -> Iterator[Job]:
@@ -137,7 +142,8 @@ class Ingest:
                 else:
                     writer.put_entry(entry, blobs_of(job.report))
                     stored.append(job.report)
-            added = len(writer) - before
+            self._stored = len(writer)
+        added = self._stored - before
         summary.added += added
         summary.replaced += len(stored) - added
         summary.ids += [report.id for report in stored]

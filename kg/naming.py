@@ -5,6 +5,9 @@ import unicodedata
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
+import pyoxigraph
+
+from ontology.errors import InputError
 from ontology.records import Report
 from ontology.terms import DG, PREFIXES, Term
 
@@ -26,6 +29,14 @@ def own_prefixes(report_id: str) -> tuple[str, str]:
     """Give the ways in which the IRIs of a report's own nodes begin. Any other subject is shared."""
     node = report_node(report_id)
     return node, node[:-1] + "/"
+
+
+def graph_iri(iri: str) -> str:
+    """Check that a text can name a graph."""
+    try:
+        return pyoxigraph.NamedNode(iri).value
+    except ValueError as error:
+        raise InputError(f"{iri!r} cannot name a graph: {error}") from error
 
 
 def owner_of(node: Term) -> str | None:

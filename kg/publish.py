@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-import pyoxigraph
 import requests
 from requests.auth import HTTPBasicAuth, HTTPDigestAuth
 
+from kg.naming import graph_iri
 from kg.store.catalog import Catalog
 from kg.store.entries import lines_of, triples_of
-from ontology.errors import ConflictError, DamageGraphError, InputError
+from ontology.errors import ConflictError, DamageGraphError
 from ontology.terms import DCTERMS, DG, Term, literal, to_ntriples
 
 # Virtuoso compiles an update to SQL, and refuses one much longer than this.
@@ -80,11 +80,7 @@ def publish(
 
     The remote store itself records which generation of which store it holds, so it is noticed when it is emptied.
     """
-    try:
-        target = str(pyoxigraph.NamedNode(graph))
-    except ValueError as error:
-        raise InputError(f"{graph!r} cannot name a graph: {error}") from error
-    record, identity = f"<{graph}-published>", catalog.state("identity")
+    target, record, identity = f"<{graph_iri(graph)}>", f"<{graph}-published>", catalog.state("identity")
     sent = {"DELETE": 0, "INSERT": 0}
 
     def send(verb: str, pieces: Iterable[bytes]) -> None:

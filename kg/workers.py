@@ -1,5 +1,6 @@
 """Runs a function over a stream of batches: in this process, in a pool of processes, or on a cluster."""
 
+import gc
 import os
 import signal
 import threading
@@ -28,6 +29,8 @@ Result = TypeVar("Result")
 
 class Workers:
     """Processes on this machine, started when first needed. With no `count`, a large input uses every core."""
+
+    share_files = True
 
     def __init__(self, recipe: Recipe, count: int | None = None) -> None:
         self.recipe = recipe
@@ -70,10 +73,9 @@ class Workers:
 
         self._count = self._count or cpu_count()
         if self._count > 1 and not self._pool:
-            single_threaded = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-            self._pool = ProcessPoolExecutor(
-                self._count, initializer=_serve, initargs=(os.getpid(),), env=single_threaded
-            )
+            # loky would take the loading of a model for a leak, and restart the worker.
+            env = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+            self._pool = ProcessPoolExecutor(self._count, initializer=_serve, initargs=(os.getpid(),), env=env)
         return self._pool is not None
 
     def _size(self) -> int:
@@ -108,6 +110,7 @@ def _serve(parent: int) -> None:
             time.sleep(1)
         os._exit(1)
 
+    gc.set_threshold(100_000)  # a batch makes many objects and no cycles, and looking for them took a tenth of the time
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

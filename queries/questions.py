@@ -40,7 +40,7 @@ def parameters_of(sparql: str) -> list[str]:
     return list(dict.fromkeys(match[2] for match in _PARAMETER.finditer(sparql)))
 
 
-def bind(sparql: str, values: Mapping[str, Value]) -> str:
+def bind(sparql: str, values: Mapping[str, Value | list[Value]]) -> str:
     """Put values in place of a query's defaults. Each is written as one literal, so it can never act as SPARQL.
 
     >>> bind('VALUES ?key { "" }', {"key": 'AB"}'})
@@ -50,6 +50,8 @@ def bind(sparql: str, values: Mapping[str, Value]) -> str:
         raise QueryError(f'The query has no parameter {unknown[0]}: it needs a line `VALUES ?{unknown[0]} {{ "" }}`.')
 
     def bound(match: re.Match[str]) -> str:
-        return f"{match[1]}{{ {literal(values[match[2]])} }}" if match[2] in values else match[0]
+        if (given := values.get(match[2])) is None:
+            return match[0]
+        return f"{match[1]}{{ {' '.join(map(literal, given if isinstance(given, list) else [given]))} }}"
 
     return _PARAMETER.sub(bound, sparql)

@@ -60,6 +60,10 @@ class Catalog:
     def settings(self) -> Settings:
         return msgspec.json.decode(self.state("settings") or "{}", type=Settings)
 
+    def snapshots(self) -> set[str]:
+        """Name the snapshots in use: the current one, and the base from which the next will be made."""
+        return {name for (name,) in self.sql.execute("SELECT value FROM state WHERE name IN ('snapshot', 'base')")}
+
     def recipe(self) -> Recipe:
         return Recipe(self.settings, self.documents(EXTENSION))
 
@@ -146,6 +150,9 @@ class Catalog:
         """Give what changed after a generation, or None if `compact` has erased that history."""
         if not (self.state("horizon") or 0) <= generation <= self.generation:
             return None
+        return self._delta(generation)
+
+    def _delta(self, generation: int) -> Delta:
         removed = self.sql.execute("SELECT triples FROM removals WHERE generation > ?", (generation,))
         graphs = "SELECT name, content FROM documents WHERE kind = ? AND generation > ?"
         changed = dict(self.sql.execute(graphs, (GRAPH, generation)))

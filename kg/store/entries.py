@@ -1,9 +1,9 @@
 """What the store keeps of a report, and the packed form in which it travels from a worker to the catalog."""
 
-import zlib
 from collections.abc import Iterable
 
 import msgspec
+from isal import isal_zlib as zlib
 
 from kg.naming import own_prefixes
 from ontology.records import Extraction, Finding, Reading, Record, Report
@@ -36,7 +36,7 @@ class StoredReport(Record, frozen=True):
     derivation: Derivation
     asserted: list[Triple]
     inferred: list[Triple]
-    generation: int = 0  # of its last change; 0 in a preview
+    generation: int = 0  # in which its triples last changed; 0 in a preview
 
     @property
     def report(self) -> Report:
@@ -61,6 +61,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     review: str
     derivation: bytes
     triples: bytes
+    listing: bytes
     shared: list[str]
     findings: list[tuple[str, str, str, str]]
     words: str

@@ -94,11 +94,12 @@ class StoreFolder:
         with closing(self.connect()) as connection:
             connection.executescript("PRAGMA synchronous = FULL; PRAGMA cache_size = -32000; BEGIN IMMEDIATE")
             try:
-                with closing(kind(connection, self.path / SNAPSHOTS)) as transaction:
-                    yield transaction
-                    transaction.commit()
+                transaction = kind(connection, self.path / SNAPSHOTS)
+                yield transaction
+                transaction.commit()
             finally:
-                sweep(self.path / SNAPSHOTS, Catalog(connection).state("snapshot"))
+                connection.rollback()
+                sweep(self.path / SNAPSHOTS, Catalog(connection).snapshots())
 
     @contextmanager
     def naming_failures(
@@ -120,8 +121,9 @@ class StoreFolder:
         sync(self.path.parent)
 
     def _has_snapshot(self, catalog: Catalog) -> bool:
-        name = catalog.state("snapshot")
-        return (bool(name) and (self.path / SNAPSHOTS / name).exists()) or name != catalog.state("snapshot")
+        names = catalog.snapshots()
+        present = bool(names) and all((self.path / SNAPSHOTS / name).exists() for name in names)
+        return present or names != catalog.snapshots()  # a writer may have replaced them just now
 
     def _prepare(self) -> None:
         """Make the catalog of a new store, and the snapshot of one that has none, as after a restore."""

@@ -53,7 +53,7 @@ def compact(store: StoreFolder) -> bool:
             connection.execute("VACUUM")
             catalog = Catalog(connection)
             log_in_use = catalog.scalar("PRAGMA wal_checkpoint(TRUNCATE)")
-            return not sweep(store.path / SNAPSHOTS, catalog.state("snapshot")) and not log_in_use
+            return not sweep(store.path / SNAPSHOTS, catalog.snapshots()) and not log_in_use
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 -- The catalog of a store. A commit here is the only thing that publishes a change.
 
--- identity, generation, snapshot, horizon, settings, and the ontology as stored with its digest
+-- Single values, such as the generation, the names of the snapshots, the settings and the ontology as stored.
 CREATE TABLE state (name TEXT PRIMARY KEY, value);
 
 -- Narrow, so that listing and filtering read few pages.
@@ -24,6 +24,9 @@ CREATE INDEX reports_to_review ON reports (review != 'flagged', needs_review DES
 
 -- Both compressed: a Derivation as JSON, and the asserted N-Triples, an empty line, then the inferred ones.
 CREATE TABLE contents (number INTEGER PRIMARY KEY, derivation BLOB NOT NULL, triples BLOB NOT NULL);
+
+-- What data sets read, compressed: see queries/datasets/listing.py.
+CREATE TABLE listings (number INTEGER PRIMARY KEY, content BLOB NOT NULL);
 
 -- Each kind of finding once, with how many there are, so that totals and filters read little.
 CREATE TABLE kinds (

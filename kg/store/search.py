@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from extractors.text.folding import fold
-from kg.naming import compact_key
+from kg.naming import compact_key, vehicle_node
 from kg.store.catalog import Catalog
 from kg.store.entries import Derivation, unpack_derivation
+from ontology.categories import category_of
 from ontology.loader import reachable
 from ontology.records import Record, Report
 from ontology.terms import DG, RDFS, Term
@@ -24,6 +25,7 @@ class Filter(Record, frozen=True):
 
     words: str = ""  # each must begin a word of the text, id, registration, VIN, brand or model
     part: Term | None = None  # a class, which takes in its subclasses and components
+    category: Term | None = None  # a part's category, exactly; see ontology.categories
     damage: Term | None = None  # a class, which takes in its subclasses
     place: str | None = None  # "front" takes in "front left"
     severity: str | None = None
@@ -63,6 +65,12 @@ def search(catalog: Catalog, wanted: Filter, order: Order, offset: int, limit: i
     return Page(total, [unpack_derivation(content) for content in packed])
 
 
+def ids_of_vehicle(catalog: Catalog, number: str) -> list[str]:
+    """List the reports on the vehicle with a VIN or registration."""
+    nodes = vehicle_node(Report(vin=number)), vehicle_node(Report(registration=number))
+    return [report_id for (report_id,) in catalog.sql.execute("SELECT id FROM reports WHERE vehicle IN (?, ?)", nodes)]
+
+
 def tally(catalog: Catalog) -> list[Tally]:
     """Count the findings of each kind, commonest first."""
     rows = catalog.sql.execute("SELECT part, damage, place, severity, findings FROM kinds ORDER BY findings DESC")
@@ -86,6 +94,7 @@ def _where(catalog: Catalog, wanted: Filter) -> tuple[str, list[object]]:
         {
             "part IN (SELECT value FROM json_each(?))": _below(catalog, wanted.part, (RDFS.subClassOf, DG.componentOf)),
             "damage IN (SELECT value FROM json_each(?))": _below(catalog, wanted.damage, (RDFS.subClassOf,)),
+            "part IN (SELECT atom FROM json_each(?))": _in_category(catalog, wanted.category),
             "instr(place, ?)": wanted.place or None,
             "severity = ?": wanted.severity or None,
         }
@@ -108,6 +117,14 @@ def _below(catalog: Catalog, cls: Term | None, links: Sequence[Term]) -> str | N
     ontology = catalog.recipe().ontology()
     classes = reachable(cls, lambda above: [below for link in links for below in ontology.subjects(link, above)])
     return msgspec.json.encode(classes).decode()
+
+
+def _in_category(catalog: Catalog, category: Term | None) -> str | None:
+    """List the stored classes of part that fall in a category, as JSON."""
+    if not category:
+        return None
+    ontology, parts = catalog.recipe().ontology(), catalog.sql.execute("SELECT DISTINCT part FROM kinds")
+    return msgspec.json.encode([part for (part,) in parts if category_of(ontology, part) == category]).decode()
 
 
 def _fold(text: str) -> str:

@@ -4,17 +4,21 @@ import fcntl
 import os
 import secrets
 import shutil
+from collections.abc import Container
 from contextlib import suppress
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
 import pyoxigraph
 from pyoxigraph import RdfFormat
 
-from ontology.errors import InputError
+from kg.store.catalog import Delta
 
 # Below this many bytes of N-Triples, a transaction is faster than a bulk load and writes fewer files.
-_BULK_LOAD_FROM = 400_000
+_BULK_LOAD_FROM = 100_000
+_REMOVAL_COST = 10
 
 
 class Snapshot:
@@ -45,37 +49,49 @@ class Snapshot:
 
 
 class Draft:
-    """The next snapshot while it is being written. It shares its unchanged files with the last one."""
+    """The next snapshot while it is being written. It shares its unchanged files with the one that it starts from."""
 
     def __init__(self, folder: Path, base: str | None) -> None:
         self._path = folder / f"draft-{secrets.token_hex(4)}"
         self._path.mkdir(parents=True)
         for file in (folder / base).iterdir() if base else ():
             (_link if file.suffix == ".sst" else shutil.copyfile)(file, self._path / file.name)
-        self._store = pyoxigraph.Store(self._path)
+        self.work = 0  # the cost of the changes made, in bytes of N-Triples bulk-loaded
 
-    def add(self, ntriples: bytes) -> None:
-        small = len(ntriples) < _BULK_LOAD_FROM
-        if b"_:" in ntriples:  # loading renames blank nodes, after which they could not be removed
-            (self._store.extend if small else self._store.bulk_extend)(_parse(ntriples))
-        else:
-            (self._store.load if small else self._store.bulk_load)(ntriples, RdfFormat.N_TRIPLES, lenient=True)
+    @cached_property
+    def _store(self) -> pyoxigraph.Store:
+        """Opened late: from then on RocksDB merges files in the background, and closing throws that work away."""
+        return pyoxigraph.Store(self._path)
 
-    def remove(self, ntriples: bytes) -> None:
-        for quad in _parse(ntriples):
-            self._store.remove(quad)
+    def apply(self, delta: Delta) -> None:
+        spool, blank = self._path / "added.nt", []
+        with spool.open("wb") as file:
+            for piece in delta.added:
+                # Loading renames blank nodes, after which they could not be removed.
+                (blank.append if b"_:" in piece else file.write)(piece)
+        for piece in delta.removed:
+            self.work += _REMOVAL_COST * len(piece)
+            for quad in _parse(piece):
+                self._store.remove(quad)
+        if size := spool.stat().st_size:
+            load = self._store.load if size < _BULK_LOAD_FROM else self._store.bulk_load
+            load(path=spool, format=RdfFormat.N_TRIPLES, lenient=True)
+        if blank:
+            self._store.bulk_extend(chain.from_iterable(map(_parse, blank)))
+        for iri, ntriples in delta.graphs.items():
+            self._replace_graph(pyoxigraph.NamedNode(iri), ntriples)
+        self.work += (
+            size + sum(map(len, blank)) + _REMOVAL_COST * sum(len(each or b"") for each in delta.graphs.values())
+        )
 
-    def replace_graph(self, iri: str, ntriples: bytes | None) -> None:
-        try:
-            graph = pyoxigraph.NamedNode(iri)
-        except ValueError as error:
-            raise InputError(f"{iri!r} cannot name a graph: {error}") from error
+    def _replace_graph(self, graph: pyoxigraph.NamedNode, ntriples: bytes | None) -> None:
         self._store.remove_graph(graph)
         if ntriples is not None:
             self._store.add_graph(graph)
             self._store.bulk_extend(pyoxigraph.Quad(*quad.triple, graph) for quad in _parse(ntriples))
 
-    def optimize(self) -> None:
+    def merge(self) -> None:
+        """Merge the layers of files that earlier changes left, each of which slows every look-up."""
         self._store.optimize()
 
     def finish(self, generation: int) -> str:
@@ -86,16 +102,20 @@ class Draft:
         sync(path.parent)
         return path.name
 
-    def discard(self) -> None:
-        del self._store
+    def close(self) -> None:
+        vars(self).pop("_store", None)
         shutil.rmtree(self._path, ignore_errors=True)
 
 
-def sweep(folder: Path, current: str | None) -> int:
+def count_files(snapshot: Path) -> int:
+    return len(list(snapshot.glob("*.sst")))
+
+
+def sweep(folder: Path, keep: Container[str]) -> int:
     """Delete drafts and old snapshots, and count those that a reader still holds. Only the writer may call this."""
     held = 0
     for path in folder.glob("*"):
-        if path.name == current or not path.is_dir():
+        if path.name in keep or not path.is_dir():
             continue
         try:
             lock = _lock(path, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -3,19 +3,26 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from kg.store.catalog import CORRECTIONS, EXTENSION, GRAPH, Catalog
+from kg.naming import graph_iri
+from kg.store.catalog import CORRECTIONS, EXTENSION, GRAPH, Catalog, Delta
 from kg.store.entries import Entry, join_lines, lines_of, pack, shared_lines, unpack
-from kg.store.snapshots import Draft
+from kg.store.snapshots import Draft, count_files
 from ontology.errors import InputError, NotFoundError
 from ontology.terms import Triple, to_ntriples
 
-# Bytes of N-Triples that may wait in memory before they go to the draft.
-_PENDING_LIMIT = 48_000_000
+# Each change adds a layer of files to a snapshot, and merging layers rewrites the whole graph. So small changes do
+# not pile up: each snapshot is made from the same base plus all that has changed since, until that is this much work.
+_WORK_FOR_A_NEW_BASE = 1_200_000
+# A layer is four files. RocksDB slows writes down at 20 layers.
+_LAYERS_BEFORE_MERGING = 14
+_FILES_A_LAYER = 4
+_REMOVALS_AT_ONCE = 50_000
 
 _COUNT_KIND = """INSERT INTO kinds (part, damage, place, severity, findings) VALUES (?, ?, ?, ?, 1)
 ON CONFLICT (part, damage, place, severity) DO UPDATE SET findings = findings + 1 RETURNING kind"""
@@ -28,27 +35,28 @@ class Transaction(Catalog):
         super().__init__(connection)
         self._snapshots = snapshots
         self._next = self.generation + 1
-        self._base: str | None = self.state("snapshot")
-        self._draft: Draft | None = None
         self._removed: list[str] = []
-        self._added = bytearray()
+        self._graph_changed = self._afresh = False
+        self._layers_allowed = _LAYERS_BEFORE_MERGING
         self._changes_at_start = connection.total_changes
 
     def put_entry(self, entry: Entry, blobs: Mapping[str, bytes]) -> tuple[list[str], list[str]]:
         """Add a derived report or replace it whole. For one that is replaced, give the lines lost and gained."""
-        number = self.scalar("SELECT number FROM reports WHERE id = ?", entry.id)
-        ntriples = unpack(entry.triples)
+        stored = self.sql.execute("SELECT number, generation FROM reports WHERE id = ?", (entry.id,)).fetchone()
+        number, generation = stored or (None, None)
         lost: list[str] = []
         gained: list[str] = []
-        if number is None:
-            self._hold(entry.shared)
+        if stored:
+            lost, gained = self._exchange(entry.id, self._take_out(number), lines_of(unpack(entry.triples)))
         else:
-            lost, gained = self._exchange(entry.id, self._take_out(number), lines_of(ntriples))
-            ntriples = join_lines(gained)
-        row = (number, entry.id, entry.digest, entry.source, entry.recipe, self._next, entry.vehicle)
+            self._hold(entry.shared)
+        if lost or gained or not stored:
+            generation, self._graph_changed = self._next, True
+        row = (number, entry.id, entry.digest, entry.source, entry.recipe, generation, entry.vehicle)
         review = (entry.confidence, entry.needs_review, entry.violations, entry.review)
         number = self.sql.execute("INSERT INTO reports VALUES (?,?,?,?,?,?,?,?,?,?,?)", row + review).lastrowid
         self.sql.execute("INSERT INTO contents VALUES (?, ?, ?)", (number, entry.derivation, entry.triples))
+        self.sql.execute("INSERT INTO listings VALUES (?, ?)", (number, entry.listing))
         self.sql.execute("INSERT INTO words (rowid, folded) VALUES (?, ?)", (number, entry.words))
         for position, finding in enumerate(entry.findings):
             kind = self.scalar(_COUNT_KIND, *finding)
@@ -56,7 +64,6 @@ class Transaction(Catalog):
         for digest, content in blobs.items():
             self.sql.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, content))
             self.sql.execute("INSERT INTO attachments VALUES (?, ?)", (number, digest))
-        self._add(ntriples)
         return lost, gained
 
     def remove(self, report_id: str) -> None:
@@ -78,8 +85,8 @@ class Transaction(Catalog):
 
     def put_graph(self, iri: str, ntriples: bytes | None) -> None:
         """Replace one of the user's named graphs. None drops it. Blank nodes keep the labels that they are given."""
-        self._open_draft().replace_graph(iri, ntriples)
-        self.put_document(GRAPH, iri, ntriples)
+        self.put_document(GRAPH, graph_iri(iri), ntriples)
+        self._graph_changed = True
 
     def configure(self, **changes: Any) -> None:
         """Change settings. Stored reports follow on `rederive`."""
@@ -95,29 +102,30 @@ class Transaction(Catalog):
         self.sql.executemany("REPLACE INTO state VALUES (?, ?)", values.items())
 
     def rebuild(self) -> None:
-        """Make the snapshot afresh from the catalog, and forget what was removed. Call this before any other change."""
-        self._base = None
+        """Make the snapshot afresh from the catalog, and forget what was removed."""
+        self._graph_changed = self._afresh = True
         # A copy that has seen every removal can still catch up.
         horizon = self.scalar("SELECT max(generation) FROM removals") or self.state("horizon") or 0
         self.sql.execute("DELETE FROM removals")
         self.sql.execute("DELETE FROM documents WHERE content IS NULL AND kind != ?", (GRAPH,))
         self.sql.execute("INSERT INTO words (words) VALUES ('rebuild')")
         self.set_state(horizon=horizon)
-        for ntriples in self.ntriples():
-            self._add(ntriples)
-        self._apply()
-        for iri, ntriples in self.documents(GRAPH).items():
-            self._open_draft().replace_graph(iri, ntriples)
-        self._open_draft().optimize()
+
+    def tidy(self) -> None:
+        """Merge the snapshot's files if there are more than a few, as is worth doing after a large change."""
+        self._layers_allowed = 3
+        if self._needs_merging():
+            self._graph_changed = True
+            self.set_state(generation=self.generation)
 
     def commit(self) -> None:
         """Publish, if anything changed: write the snapshot, then name it in the commit that holds the rows."""
         if not self.sql.in_transaction or self.sql.total_changes == self._changes_at_start:
             return
         self._update_ontology()
-        self._apply()
-        if self._draft:
-            self.set_state(snapshot=self._draft.finish(self._next))
+        self._record_removals()
+        if self._graph_changed:
+            self._write_snapshot()
         self.set_state(generation=self._next)
         self.sql.commit()
 
@@ -125,29 +133,40 @@ class Transaction(Catalog):
         """Undo all changes. This is the last thing to do in a transaction that was only a trial."""
         self.sql.rollback()
 
-    def close(self) -> None:
-        """Drop whatever was not committed."""
-        if self._draft:
-            self._draft.discard()
-        self.sql.rollback()
+    def _write_snapshot(self) -> None:
+        merging = self._afresh or self._needs_merging()
+        with closing(Draft(self._snapshots, None if self._afresh else self.state("base"))) as draft:
+            if self._afresh:
+                draft.apply(Delta(iter(()), self.ntriples(), dict(self.documents(GRAPH))))
+            else:
+                draft.apply(self._delta(self.state("base_generation")))
+            if merging:
+                draft.merge()
+            name = draft.finish(self._next)
+        self.set_state(snapshot=name)
+        if merging or draft.work > _WORK_FOR_A_NEW_BASE:
+            self.set_state(base=name, base_generation=self._next)
+        if merging:
+            self.set_state(merged_files=count_files(self._snapshots / name))
+
+    def _needs_merging(self) -> bool:
+        extra: int = count_files(self._snapshots / self.state("base")) - self.state("merged_files")
+        return extra >= self._layers_allowed * _FILES_A_LAYER
 
     def _update_ontology(self) -> None:
         recipe = self.recipe()
         if recipe.ontology_digest != self.state("ontology_digest"):
             ntriples = to_ntriples(recipe.ontology().triples).encode()
-            _, gained = self._exchange(None, lines_of(self.stored_ontology()), lines_of(ntriples))
-            self._add(join_lines(gained))
+            self._exchange(None, lines_of(self.stored_ontology()), lines_of(ntriples))
             self.set_state(
                 ontology=pack(ntriples), ontology_digest=recipe.ontology_digest, ontology_generation=self._next
             )
 
     def _take_out(self, number: int) -> list[str]:
         """Delete a report's rows, and give its triples."""
-        if self.scalar("SELECT generation FROM reports WHERE number = ?", number) == self._next:
-            self._apply()  # removals are applied before additions, and this report's additions may still be waiting
         lines = lines_of(unpack(self.scalar("SELECT triples FROM contents WHERE number = ?", number)))
         digests = self.sql.execute("SELECT digest FROM attachments WHERE number = ?", (number,)).fetchall()
-        for table in ("reports", "contents", "findings", "attachments"):
+        for table in ("reports", "contents", "listings", "findings", "attachments"):
             self.sql.execute(f"DELETE FROM {table} WHERE number = ?", (number,))
         self.sql.execute("DELETE FROM words WHERE rowid = ?", (number,))
         unused = (
@@ -164,6 +183,9 @@ class Transaction(Catalog):
         released = lost if report_id is None else shared_lines(report_id, lost)
         still_held = {line for line in released if self._release(line)}
         self._removed += [line for line in lost if line not in still_held]
+        self._graph_changed |= bool(lost or gained)
+        if len(self._removed) > _REMOVALS_AT_ONCE:
+            self._record_removals()
         return lost, gained
 
     def _hold(self, lines: Iterable[str]) -> None:
@@ -177,23 +199,10 @@ class Transaction(Catalog):
         self.sql.execute("UPDATE shared SET holders = holders - 1 WHERE digest = ?", _key(line))
         return True
 
-    def _add(self, ntriples: bytes) -> None:
-        self._added += ntriples
-        if len(self._added) + 200 * len(self._removed) > _PENDING_LIMIT:
-            self._apply()
-
-    def _apply(self) -> None:
+    def _record_removals(self) -> None:
         if self._removed:
-            removed, self._removed = join_lines(self._removed), []
-            self.sql.execute("INSERT INTO removals VALUES (?, ?)", (self._next, pack(removed)))
-            self._open_draft().remove(removed)
-        if self._added:
-            added, self._added = bytes(self._added), bytearray()
-            self._open_draft().add(added)
-
-    def _open_draft(self) -> Draft:
-        self._draft = self._draft or Draft(self._snapshots, self._base)
-        return self._draft
+            self.sql.execute("INSERT INTO removals VALUES (?, ?)", (self._next, pack(join_lines(self._removed))))
+            self._removed = []
 
 
 def _key(line: str) -> tuple[bytes]:

@@ -46,6 +46,16 @@ def test_the_graph_equals_the_local_one_though_a_worker_is_killed(client, graph,
     assert quads(graph) == quads(local)
 
 
+def test_documents_are_sent_to_be_read_and_keep_their_names(client, graph, tmp_path):
+    (folder := tmp_path / "documents").mkdir()
+    (folder / "a.html").write_text("<p>Hood dented.</p>")
+    (folder / "b.pdf").write_text("not a PDF")
+    summary = graph.ingest(folder, scheduler=client.scheduler.address)
+    assert [rejection.where for rejection in summary.rejected] == [str(folder / "b.pdf")]
+    assert graph.report(summary.ids[0]).report.source == str(folder / "a.html")
+    assert graph.ingest(folder, workers=2).unchanged == 1
+
+
 def test_an_interrupted_run_resumes_with_the_stores_own_models(client, graph, reports, tmp_path):
     models = shutil.copytree(BUNDLED_MODELS, tmp_path / "models")
     graph.configure(model_folder=models)

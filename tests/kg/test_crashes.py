@@ -61,7 +61,7 @@ def test_a_killed_writer_loses_nothing_that_it_acknowledged(graph, kills):
         assert writer.returncode == -9
         assert_recovered(graph.path, acknowledged)
     assert graph.ingest(stated("after")).added == 1
-    assert len(list((graph.path / "snapshots").iterdir())) == 1
+    assert len(list((graph.path / "snapshots").iterdir())) <= 2
 
 
 @pytest.mark.parametrize(

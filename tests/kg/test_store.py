@@ -53,8 +53,10 @@ def test_nothing_is_removed_when_one_id_is_missing(graph):
     assert_whole(graph)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_any_sequence_of_changes_keeps_the_snapshot_and_a_copy_right(graph, seed):
+@pytest.mark.parametrize(("seed", "work"), [(0, 10**9), (1, 150_000)])
+def test_any_sequence_of_changes_keeps_the_snapshot_and_a_copy_right(graph, monkeypatch, seed, work):
+    monkeypatch.setattr("kg.store.transaction._WORK_FOR_A_NEW_BASE", work)
+    monkeypatch.setattr("kg.store.transaction._LAYERS_BEFORE_MERGING", 1)
     rng = random.Random(seed)
     copy, copied = quads(graph), graph.generation
     for _ in range(12):
@@ -145,15 +147,21 @@ def test_a_held_snapshot_outlives_later_writes_and_is_then_cleaned_up(graph):
         graph.ingest(stated(1))
         graph.ingest(stated(2))
         assert not snapshot.open().query(f"ASK {{ ?report a {DG.Report} }}")
+        graph.compact()
     graph.ingest(stated(3))
-    assert len(list((graph.path / "snapshots").iterdir())) == 1
+    assert not snapshot.path.exists()
+    assert len(list((graph.path / "snapshots").iterdir())) == 2  # the current one and its base
 
 
 def test_small_writes_do_not_pile_up_files(graph):
-    for number in range(40):
+    def files():
+        with graph.snapshot() as snapshot:
+            return len(list(snapshot.path.glob("*.sst")))
+
+    at_first = files()
+    for number in range(8):
         graph.ingest(stated(number, FINDINGS[:1]))
-    with graph.snapshot() as snapshot:
-        assert len(list(snapshot.path.iterdir())) < 100
+        assert files() <= at_first + 8
 
 
 def test_compact_erases_a_removed_report_from_the_disk(graph):
@@ -246,4 +254,5 @@ def test_search_filters_on_one_finding(graph):
     assert found("CITROEN") == found(part=DG.Bumper, damage=OCD.Scratch) == ["b"]
     assert found(damage=OCD.Damage) == found('"*') == ["a", "b"]
     assert found(part=DG.Bumper, damage=OCD.Crack) == found("a OR b") == found(needs_review=True) == []
+    assert found(category=OCD.Door) == ["a"]
     assert found(offset=1, limit=1) == ["b"]
