@@ -6,7 +6,6 @@ docs/costs.md says where they come from.
 
 import argparse
 import os
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -91,9 +90,7 @@ def main():
         show("Honda", results[0])
         for field in ("mae", "total_ratio"):
             figures = sorted(getattr(result.best, field) for result in results)
-            print(
-                f"  {field} of the saved model over {len(figures)} seeds: {figures}, mean {statistics.mean(figures):.3f}"
-            )
+            print(f"  {field} of the saved model over {len(figures)} seeds: {figures[0]} to {figures[-1]}")
         show("Copart", copart(data, Path(scratch), options.rows))
     print(f"\n{time.perf_counter() - start:.0f} s")
 

@@ -1,23 +1,22 @@
 """Data sets for modelling, from a store or a remote endpoint. docs/datasets.md describes them."""
 
-import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from kg.store.entries import StoredReport, split_inferred
+from kg.store.entries import StoredReport, unpack
 from ontology.loader import Ontology, load_ontology
-from ontology.terms import to_ntriples
 from queries.datasets.columns import Level
 from queries.datasets.facts import parse_facts
+from queries.datasets.listing import listing
 from queries.datasets.tables import Tables
 
 if TYPE_CHECKING:
     from kg.graph import KnowledgeGraph
     from kg.store.catalog import Catalog
 
-_BATCH = 1000
+_BATCH = 5000
 
 
 def dataset(
@@ -54,18 +53,11 @@ def tables_of(graph: "KnowledgeGraph") -> Tables:
 def read_tables(catalog: "Catalog", numbers: Sequence[int] | None = None) -> Tables:
     """Give the data sets of all reports, or of those with these row numbers."""
     chosen = "" if numbers is None else f"WHERE number IN ({', '.join(f'{number:d}' for number in numbers)})"
-    rows = catalog.sql.execute(f"SELECT triples FROM contents {chosen}")
-    return Tables(parse_facts(_batches(rows)), catalog.recipe().ontology())
+    rows = catalog.sql.execute(f"SELECT content FROM listings {chosen}")
+    batches = (b"".join([unpack(packed) for (packed,) in batch]) for batch in iter(lambda: rows.fetchmany(_BATCH), []))
+    return Tables(parse_facts(batches), catalog.recipe().ontology())
 
 
 def tables_of_report(stored: StoredReport, ontology: Ontology) -> Tables:
     """Give the rows that a report would add to the data sets."""
-    return Tables(
-        parse_facts([(to_ntriples(stored.asserted).encode(), to_ntriples(stored.inferred).encode())]), ontology
-    )
-
-
-def _batches(rows: sqlite3.Cursor) -> Iterator[tuple[bytes, bytes]]:
-    while batch := rows.fetchmany(_BATCH):
-        asserted, inferred = zip(*(split_inferred(packed) for (packed,) in batch), strict=True)
-        yield b"".join(asserted), b"".join(inferred)
+    return Tables(parse_facts([listing(stored.asserted, stored.inferred)]), ontology)

@@ -1,20 +1,15 @@
 """Triples as one two-column table per property. Joining those is far faster than a SPARQL join, and drops no row."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
-from ontology.terms import DG, OCD, RDF, Term, text_of
-from queries.datasets.columns import LEVELS, Column, Kind
+from ontology.terms import DG, Term, abbreviate
+from queries.datasets.columns import Column, Kind
+from queries.datasets.listing import FIELD, RECORD
 
 ATTRIBUTE = DG["attribute/"][:-1]
-_LINKS = (
-    *(DG.car, OCD.hasCarPart, OCD.hasDamage, DG.costLine, DG.unattachedDamage, DG.forDamage),
-    *(RDF.type, DG.partClass, DG.damageClass, DG.stated),
-)
-PREDICATES = sorted({*_LINKS, *(each.predicate for columns in LEVELS.values() for each in columns if each.predicate)})
-# The terms are in N-Triples syntax. `inferred` is null where the source cannot say.
+# As in a listing: plain text, with predicates abbreviated. `inferred` is null where the source cannot say.
 SCHEMA = pl.Schema({"node": pl.String(), "predicate": pl.String(), "value": pl.String(), "inferred": pl.Boolean()})
 
 
@@ -24,14 +19,9 @@ class Facts:
     def __init__(self, pieces: Iterable[pl.DataFrame]) -> None:
         whole = pl.concat([SCHEMA.to_frame(), *pieces])
         self._tables = {key[0]: table for key, table in whole.partition_by("predicate", as_dict=True).items()}
-        self._read: dict[Term, pl.DataFrame] = {}
 
     def of(self, predicate: Term) -> pl.DataFrame:
-        """Give a property's `node`, `value` and `inferred`: IRIs have no brackets, and literals are their text."""
-        if predicate not in self._read:
-            table = self._tables.get(predicate, SCHEMA.to_frame())
-            self._read[predicate] = table.select(_bare(table["node"]), _bare(table["value"]), "inferred")
-        return self._read[predicate]
+        return self._tables.get(abbreviate(predicate), SCHEMA.to_frame())
 
     def links(self, predicate: Term, subject: str, target: str) -> pl.DataFrame:
         """Give a property's subjects and objects, as columns of those names."""
@@ -39,11 +29,13 @@ class Facts:
 
     def attributes(self, nodes: pl.Series, prefix: str) -> list[Column]:
         """List the users' own fields that any of these nodes has."""
-        return [
-            Column(prefix + predicate[len(ATTRIBUTE) : -1], "text", "", predicate)
-            for predicate in sorted(self._tables)
-            if predicate.startswith(ATTRIBUTE) and self.of(predicate)["node"].is_in(nodes.implode()).any()
-        ]
+        start = abbreviate(ATTRIBUTE + ">")
+        names = sorted(
+            predicate.removeprefix(start)
+            for predicate, table in self._tables.items()
+            if predicate.startswith(start) and table["node"].is_in(nodes.implode()).any()
+        )
+        return [Column(prefix + name, "text", "", f"{ATTRIBUTE}{name}>") for name in names]
 
     def add(self, rows: pl.DataFrame, key: str, columns: Sequence[Column]) -> pl.DataFrame:
         """Add the values of the nodes in column `key`. No row is lost or repeated, however many values a node has."""
@@ -76,36 +68,12 @@ def _typed(kind: Kind) -> pl.Expr:
     }[kind]
 
 
-def parse_facts(batches: Iterable[tuple[bytes, bytes]]) -> Facts:
-    """Read batches of asserted and inferred N-Triples. One is parsed while the next is fetched."""
-    pieces: list[pl.DataFrame] = []
-    with ThreadPoolExecutor(1) as pool:
-        pending: Iterable[pl.DataFrame] = ()
-        for batch in batches:
-            pieces += pending
-            pending = pool.map(_parse, batch, (False, True))
-        return Facts([*pieces, *pending])
-
-
-def _parse(ntriples: bytes, inferred: bool) -> pl.DataFrame:
-    if not ntriples or ntriples.isspace():
-        return SCHEMA.to_frame()
-    # A node's finest class is an asserted one, and the classes above it are most of what is inferred.
-    wanted = [predicate for predicate in PREDICATES if not inferred or predicate != RDF.type]
-    predicate = pl.col("predicate")
-    return (
-        pl.read_csv(ntriples, has_header=False, separator="\0", quote_char=None, schema={"line": pl.String})
-        .select(pl.col("line").str.splitn(" ", 3).struct.rename_fields(["node", "predicate", "value"]).struct.unnest())
-        .filter(predicate.is_in(wanted) | predicate.str.starts_with(ATTRIBUTE))
-        .with_columns(pl.col("value").str.strip_suffix(" ."), inferred=pl.lit(inferred))
+def parse_facts(batches: Iterable[bytes]) -> Facts:
+    """Read listings, which may be joined end to end."""
+    layout = {**SCHEMA, "inferred": pl.UInt8()}
+    tables = (
+        pl.read_csv(batch, has_header=False, separator=FIELD, eol_char=RECORD, quote_char=None, schema=layout)
+        for batch in batches
+        if batch
     )
-
-
-def _bare(terms: pl.Series) -> pl.Series:
-    """Do what `text_of` does, calling it only for the few terms that have an escape."""
-    inside = terms.str.strip_prefix("<").str.strip_suffix(">")
-    if not terms.str.starts_with('"').any():
-        return inside
-    values = terms.str.split_exact('"', 1).struct.field("field_1").fill_null(inside).alias(terms.name)
-    escaped = terms.str.contains("\\", literal=True).arg_true()
-    return values.scatter(escaped, [text_of(each) for each in terms.gather(escaped)]) if len(escaped) else values
+    return Facts(table.cast({"inferred": pl.Boolean}) for table in tables)

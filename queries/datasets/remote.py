@@ -10,9 +10,15 @@ from SPARQLWrapper.SPARQLExceptions import SPARQLWrapperException
 
 from ontology.errors import InputError, QueryError
 from ontology.loader import Ontology
-from ontology.terms import DG, OCD, RDFS, Term, literal
-from queries.datasets.facts import ATTRIBUTE, PREDICATES, SCHEMA, Facts
+from ontology.terms import DG, OCD, RDF, RDFS, Term, abbreviate
+from queries.datasets.columns import LEVELS
+from queries.datasets.facts import ATTRIBUTE, SCHEMA, Facts
 
+_LINKS = (
+    *(DG.car, OCD.hasCarPart, OCD.hasDamage, DG.costLine, DG.unattachedDamage, DG.forDamage),
+    *(RDF.type, DG.partClass, DG.damageClass, DG.stated),
+)
+_PREDICATES = sorted({*_LINKS, *(each.predicate for columns in LEVELS.values() for each in columns if each.predicate)})
 _PAGE = 100_000
 _TIMEOUT_SECONDS = 300
 
@@ -21,9 +27,8 @@ class _Cell(msgspec.Struct, gc=False):
     type: str
     value: str
 
-    def term(self) -> Term:
-        """Write the term as N-Triples would, but for a literal's datatype, which its column decides."""
-        return {"uri": f"<{self.value}>", "bnode": f"_:{self.value}"}.get(self.type) or literal(self.value)
+    def text(self) -> str:
+        return f"_:{self.value}" if self.type == "bnode" else self.value
 
 
 class _Results(msgspec.Struct):
@@ -51,7 +56,7 @@ class Endpoint:
         if self._counts() != counts:
             raise QueryError(f"The graph at {self._url} changed while it was read. Try again.")
         hierarchy = [
-            (below, predicate, above)
+            (f"<{below}>", predicate, f"<{above}>")
             for predicate in (RDFS.subClassOf, DG.componentOf)
             if predicate in tables
             for below, above in tables.pop(predicate).select("node", "value").rows()
@@ -62,7 +67,7 @@ class Endpoint:
     def _counts(self) -> dict[Term, int]:
         rows = self._select("SELECT ?p (COUNT(*) AS ?n) WHERE { ?s ?p ?o } GROUP BY ?p")
         counts = {f"<{row['p'].value}>": int(row["n"].value) for row in rows if "p" in row}
-        wanted = {*PREDICATES, RDFS.subClassOf, DG.componentOf}
+        wanted = {*_PREDICATES, RDFS.subClassOf, DG.componentOf}
         return {name: count for name, count in counts.items() if name in wanted or name.startswith(ATTRIBUTE)}
 
     def _scan(self, predicate: Term, count: int) -> pl.DataFrame:
@@ -79,13 +84,13 @@ class Endpoint:
 
     def _page(self, query: str, predicate: Term) -> pl.DataFrame:
         rows = self._select(query)
-        node, value = ([row[name].term() for row in rows] for name in ("s", "o"))
+        node, value = ([row[name].text() for row in rows] for name in ("s", "o"))
         if predicate in (DG.car, OCD.hasCarPart, OCD.hasDamage) and any(each[:2] == "_:" for each in node + value):
             raise QueryError(
                 f"Cars, parts or damages at {self._url} are blank nodes, which have no lasting name between queries. "
                 "Ingest a dump of that graph instead."
             )
-        constant = {"predicate": [predicate] * len(rows), "inferred": [None] * len(rows)}
+        constant = {"predicate": [abbreviate(predicate)] * len(rows), "inferred": [None] * len(rows)}
         return pl.DataFrame({"node": node, "value": value, **constant}, schema=SCHEMA)
 
     def _select(self, query: str) -> list[dict[str, _Cell]]:

@@ -32,6 +32,8 @@ class Tables:
         if level not in self._done:
             own = self._totals() if level == "report" else self._damages if level == "damage" else self._lines
             table = self._reports.join(own.drop("report_id"), on="report_node", maintain_order="left_right")
+            if level != "report":
+                table = self._with_own_tax_basis(table, f"{level}_node")
             attributes = filter(is_attribute, table.columns)
             self._done[level] = table.select(*(column.name for column in LEVELS[level]), *attributes)
         return self._done[level]
@@ -115,6 +117,15 @@ class Tables:
                 ),
             )
         )
+
+    def _with_own_tax_basis(self, table: pl.DataFrame, node: str) -> pl.DataFrame:
+        """An estimate's lines, and so the damages that they price, may be net of tax where its total is gross."""
+        bases = self._facts.links(DG["attribute/tax_basis"], "line_node", "basis")
+        if node == "damage_node":
+            bases = bases.join(self._facts.links(DG.forDamage, "line_node", node), on="line_node")
+        bases = bases.filter(pl.col("basis").is_in(["net", "gross"])).group_by(node).agg(pl.col("basis").max())
+        joined = table.join(bases, on=node, how="left", maintain_order="left")
+        return joined.with_columns(tax_basis=pl.coalesce("basis", "tax_basis"))
 
     def _numbered(self, table: pl.DataFrame, noun: str) -> pl.DataFrame:
         """Keep each damage or line once, with its id and its order: damage/2 comes before damage/10."""

@@ -103,6 +103,14 @@ def test_a_line_points_at_its_damage(mixed):
     assert mixed.dataset("line").filter(part="windshield")["damage_id"].to_list() == ["AB-123-CD 1/damage/1"]
 
 
+def test_lines_keep_their_own_tax_basis(graph):
+    line = CostLine("Door", Decimal(100), part=OCD.Door, damage=OCD.Dent, attributes={"tax_basis": "net"})
+    finding = Finding(OCD.Door, OCD.Dent, cost=Decimal(100))
+    graph.ingest(Report("1", cost=Decimal(120), tax_basis="gross", findings=(finding,), cost_lines=(line,)))
+    found = [graph.dataset(level).select("repair_cost", "tax_basis").row(0) for level in LEVELS]
+    assert found == [(120, "gross"), (100, "net"), (100, "net")]
+
+
 def test_rdf_from_elsewhere_repeats_no_row(graph, tmp_path):
     (tmp_path / "car.ttl").write_text(OCD_CAR)
     graph.ingest(tmp_path / "car.ttl")
