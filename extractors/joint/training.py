@@ -15,7 +15,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from extractors.joint.encoding import FIRST_HIT, IDENTITY, VECTOR, Ids, batches_by_length, encode_pairs, feature_names
 from extractors.joint.model import VOCABULARY_FILE, Vocabulary, load
 from extractors.joint.network import Network
-from extractors.text.interfaces import TAGS, Annotated, Span, candidate_pairs, tags_of
+from extractors.text.interfaces import TAGS, Annotated, Span, candidate_pairs, overlap, tags_of
 from extractors.text.labels import Fit
 from extractors.text.lexicon import Lexicon
 from extractors.text.passages import PassageReader
@@ -28,7 +28,7 @@ from ontology.loader import Ontology
 _TOKENS_A_BATCH = 900
 _MOST_FEATURES = 16_000
 _IGNORED = -100
-_HAS_FAST_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # it halves the time
+HAS_FAST_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # it halves the time
 _UNLISTED = {"Damage": 0.05, "CarParts": 0.015, "CarModel": 0.05}  # how often the lexicon's hit is hidden
 
 
@@ -111,7 +111,7 @@ class _Teacher:
         rows = self._masked_rows(batch)
         length = rows.shape[1]
         vectors = torch.from_numpy(bundled_vectors().table[rows[:, :, VECTOR]])
-        with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_FAST_BFLOAT16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=HAS_FAST_BFLOAT16):
             outputs = self._network.encoder(torch.from_numpy(rows[:, :, VECTOR + 1 :]), vectors)
         tags, meanings, asserted, tokens = (output.flatten(0, 1) for output in outputs)
         right_tags = torch.tensor([TAGS.index(tag) for each in batch for tag in tags_of(each.spans, length)])
@@ -161,7 +161,7 @@ class _Teacher:
         """Add some lexicon hits that are no entities, so that a tagger's mistake gets no relation."""
         spans = list(annotated.spans)
         for hit in annotated.passage.hits:
-            free = all(span.end <= hit.first or hit.end <= span.first for span in spans)
+            free = not any(overlap(span, hit) for span in spans)
             if free and self._random.random() < (0.15 if hit.fit >= Fit.AMBIGUOUS else 0.6):
                 spans.append(Span(hit.kind, hit.first, hit.end))
         return sorted(spans, key=lambda span: span.first)

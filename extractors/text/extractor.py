@@ -6,9 +6,9 @@ from itertools import islice, product
 from pathlib import Path
 
 from extractors.text.catalogue import load_models
-from extractors.text.interfaces import Span
+from extractors.text.interfaces import Span, overlap
 from extractors.text.labels import Fit
-from extractors.text.lexicon import Hit, Lexicon
+from extractors.text.lexicon import Lexicon
 from extractors.text.linking import Linker
 from extractors.text.passages import Passage, PassageReader
 from extractors.text.vectors import BUNDLED_MODELS
@@ -37,7 +37,7 @@ class TextExtractor:
         """Give each text's mentions and scored relations. Many texts at once are much faster than one at a time."""
         passages = [self._read(text) for text in texts]
         analyses = self._analyse([passage for own in passages for passage in own])
-        return [self._merge(list(islice(analyses, len(own)))) for own in passages]
+        return [self.merge(list(islice(analyses, len(own)))) for own in passages]
 
     def _analyse(self, passages: Sequence[Passage]) -> Iterator[_Analysis]:
         for at in range(0, len(passages), _PASSAGES_AT_ONCE):
@@ -48,7 +48,7 @@ class TextExtractor:
                 passage.cache.clear()
             yield from zip(batch, spans, candidates, strict=True)
 
-    def _merge(self, analyses: Sequence[_Analysis]) -> Extraction:
+    def merge(self, analyses: Sequence[_Analysis]) -> Extraction:
         """Join a text's passages. What lies in a passage's context was taken from the passage before."""
         mentions: list[Mention] = []
         candidates: list[Candidate] = []
@@ -76,15 +76,18 @@ class TextExtractor:
 
 def _as_extended(passage: Passage, spans: list[Span]) -> list[Span]:
     """An extension knows its words better than a model that never met them: its labels and denials stand."""
-
-    def overlap(span: Span, hit: Hit) -> bool:
-        return span.first < hit.end and hit.first < span.end
-
     for denial in passage.denials:
         spans = [span for span in spans if span.kind != denial.kind or not overlap(span, denial)]
     for hit in passage.hits:
         if hit.entries[0].added and hit.fit == Fit.EXACT:
             asserted = min((span.asserted for span in spans if span.kind == hit.kind and overlap(span, hit)), default=1)
             kept = [span for span in spans if not overlap(span, hit)]
+            kept += [  # what a displaced span covered besides, where the lexicon knows it
+                Span(other.kind, other.first, other.end, span.confidence, span.asserted)
+                for span in spans
+                for other in passage.hits
+                if overlap(span, hit) and other.kind == span.kind and not overlap(other, hit)
+                if span.first <= other.first and other.end <= span.end
+            ]
             spans = sorted([*kept, Span(hit.kind, hit.first, hit.end, asserted=asserted)], key=lambda span: span.first)
     return spans

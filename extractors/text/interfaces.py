@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, get_args
 
+from extractors.text.lexicon import Hit
 from extractors.text.passages import Passage
 from ontology.records import Candidate, EntityKind, RelationKind
 
@@ -59,6 +60,10 @@ def candidate_pairs(spans: Sequence[Span]) -> Iterator[tuple[int, RelationKind, 
             relation = RELATION_BETWEEN.get((subject.kind, value.kind))
             if relation and abs(subject.first - value.first) <= _FARTHEST_PAIR:
                 yield one, relation, other
+
+
+def overlap(one: Span | Hit, other: Span | Hit) -> bool:
+    return one.first < other.end and other.first < one.end
 
 
 def tags_of(spans: Sequence[Span], length: int) -> list[str]:

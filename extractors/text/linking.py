@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from extractors.text.features import meaning_of
 from extractors.text.folding import is_arabic
 from extractors.text.inflection import ARABIC_DUAL_ENDINGS
-from extractors.text.interfaces import Span
+from extractors.text.interfaces import Span, overlap
 from extractors.text.labels import Fit, concepts_by_kind
 from extractors.text.lexicon import Hit, head_of
 from extractors.text.passages import Passage
@@ -33,7 +33,7 @@ class Linker:
 
     def link(self, passage: Passage, span: Span) -> tuple[list[Mention], list[Respelling]]:
         """Give the span's mention, or one for each position in a place, and the corrections that it rests on."""
-        hits = [hit for hit in passage.hits if hit.kind == span.kind and hit.first < span.end and span.first < hit.end]
+        hits = [hit for hit in passage.hits if hit.kind == span.kind and overlap(hit, span)]
         if span.kind == "Place":
             return self._link_place(passage, span, hits)
         concept, hit, certainty = self._choose(passage, span, hits)
