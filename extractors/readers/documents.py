@@ -1,9 +1,150 @@
-"""Makes a report of a document."""
+"""Makes a report of a laid-out document: its fields, its lines and totals, and the prose that is left."""
 
+import re
+from collections.abc import Iterator, Sequence
+
+from extractors.readers import phrases
 from extractors.readers.context import Context
-from extractors.readers.layout import Layout
-from ontology.records import Report
+from extractors.readers.fields import Fields, vehicle_named
+from extractors.readers.items import Item, ItemReader, merged
+from extractors.readers.keys import Pair, Span, pairs_in
+from extractors.readers.layout import Layout, Line
+from extractors.readers.line_tables import LineTable, tables_in
+from extractors.readers.sections import NOT_FINDINGS, legal_sentences, sections_of, without_running_heads
+from extractors.readers.totals import charges_labour_apart, settle, sums_in
+from extractors.readers.values import Value, ValueReader, chosen, own_values
+from extractors.readers.vocabulary import AMBIGUOUS, Meaning, Vocabulary, tokens_of
+from ontology.errors import InputError
+from ontology.records import CostLine, Finding, Report, Side
+from ontology.terms import DG
+
+Spans = list[tuple[int, int]]
 
 
 def read_document(layout: Layout, context: Context) -> Report:
-    return Report(text=layout.text)
+    if not layout.lines and not layout.photos:
+        raise InputError(layout.warnings[0] if layout.warnings else "the file has no text")
+    vocabulary = context.vocabulary
+    lines = without_running_heads(layout)
+    sections = list(sections_of(layout, lines, vocabulary))
+    reader = ValueReader(layout, context, _usual_date_order(layout, vocabulary))
+    tables = tables_in(layout, lines, context, reader.fields)
+    in_tables = {at for table in tables for at in table.lines}
+    tables = [table for table in tables if sections[table.header.first] not in ("prior", "third_party")]
+    outside = [
+        (line, section) for at, (line, section) in enumerate(zip(lines, sections, strict=True)) if at not in in_tables
+    ]
+    ours = [line for line, section in outside if section != "third_party"]
+
+    pairs = pairs_in(layout, ours, vocabulary)
+    values = own_values(layout, ours, pairs, reader, vocabulary) + list(_vehicle_lines(layout, ours[:12], vocabulary))
+    fields, origins, disputed = chosen(values, layout)
+    sums = list(sums_in(layout, pairs, reader, vocabulary))
+
+    taken = [(value.pair.key, value.span) for value in values if value.pair.marked] + [
+        (each.pair.key, each.span) for each in sums
+    ]
+    taken += _keys_of_no_damage(layout, pairs, vocabulary)
+    prose = _prose(layout, [line for line, section in outside if section not in NOT_FINDINGS], taken, vocabulary)
+    coded = [item for item in context.codes.find(layout.text) if _covers(prose, item)] if context.codes else []
+    side = context.defaults.get("driver_side", "left")
+    findings, cost_lines = _read_lines(tables, coded, context, side, labour_apart=charges_labour_apart(sums))
+    bill = settle(layout, tables, cost_lines, sums)
+
+    warnings = [
+        *layout.warnings,
+        *bill.warnings,
+        *(f"it states different values for the {name}, so none was taken" for name in disputed),
+    ]
+    warnings += [doubt for pair, doubt in reader.doubts if pair.meaning.value not in fields]
+    is_all_prose = not re.search(r"\w", _without(layout.text, prose))
+    content: Fields = {
+        "text": layout.text,
+        "prose": None if is_all_prose else tuple(prose),
+        "page_starts": tuple(layout.page_starts),
+        "field_origins": origins | bill.origins,
+        "findings": tuple(findings),
+        "cost_lines": tuple(bill.lines),
+        "photos": tuple({photo.digest: photo for photo in layout.photos}.values()),
+        "warnings": tuple(dict.fromkeys(warnings)),
+        "document": layout.document,
+    }
+    return context.report(fields | bill.fields | content, bill.attributes)
+
+
+def _read_lines(
+    tables: Sequence[LineTable], coded: list[Item], context: Context, side: Side, *, labour_apart: bool
+) -> tuple[list[Finding], list[CostLine]]:
+    findings, lines = ItemReader(context.vocabulary, ["damage"], side).read(coded)
+    readers = [ItemReader(context.vocabulary, table.fields, side) for table in tables]
+    labour_apart |= any(reader.has_labour(table.items) for reader, table in zip(readers, tables, strict=True))
+    for reader, table in zip(readers, tables, strict=True):
+        items = (
+            [line for item in table.items for line in context.codes.spell_out(item)] if context.codes else table.items
+        )
+        if not context.codes and "part" not in table.fields and "damage" not in table.fields:
+            raise InputError("it has damage codes: name the table of their meanings with --codes")
+        found, charged = reader.read(items, labour_apart=labour_apart)
+        findings += found
+        lines += charged
+    return merged(findings), lines
+
+
+def _usual_date_order(layout: Layout, vocabulary: Vocabulary) -> str | None:
+    """Give "dmy" for a form whose keys are French or Arabic. English is written both ways."""
+    keys = vocabulary.keys.scan(tokens_of(layout.text, 0, 5000))
+    languages = [{each.lang for each in vocabulary.keys.meanings(layout.text[key.start : key.end])} for key in keys]
+    foreign = sum(not found & {"en", None} for found in languages)
+    return "dmy" if foreign >= 2 and foreign > 2 * sum(found <= {"en", None} for found in languages) else None
+
+
+def _vehicle_lines(layout: Layout, lines: Sequence[Line], vocabulary: Vocabulary) -> Iterator[Value]:
+    """Read a line at the head of a document that starts as "2023 Toyota Camry" does."""
+    for line in lines:
+        words = re.match(r"(?:19|20)\d\d(?: \S+){2,3}", line.cells[0].text)
+        if words and "model" in (vehicle := vehicle_named(vocabulary.ontology, words[0])):
+            span = Span(line, line.start, line.start + words.end())
+            yield Value(
+                "vehicle", vehicle, Pair(Meaning(AMBIGUOUS, "vehicle", None, ""), span, (span,), False, True), span
+            )
+            return
+
+
+def _keys_of_no_damage(layout: Layout, pairs: Sequence[Pair], vocabulary: Vocabulary) -> Iterator[tuple[Span, Span]]:
+    """Give keys such as "Damage:", and with their values those such as "Address", whose words could be misread."""
+    for pair in pairs:
+        if not (pair.marked and pair.opens):
+            continue
+        if pair.meaning.value in ("other_key", "payment") and pair.places and pair.places[0].line is pair.key.line:
+            value = pair.places[0]
+            if not phrases.damages_in(vocabulary.ontology, layout.text[value.start : value.end], sure=True):
+                yield pair.key, value
+        elif pair.meaning.value == "text" or (
+            vocabulary.is_a(pair.meaning, DG.Section) and pair.meaning.value == "damage"
+        ):
+            yield pair.key, pair.key
+
+
+def _prose(layout: Layout, lines: Sequence[Line], taken: Sequence[tuple[Span, Span]], vocabulary: Vocabulary) -> Spans:
+    """Give the spans of these lines that no key, value or standard wording has taken."""
+    spans: Spans = []
+    for line in lines:
+        is_next = spans and not re.search(r"\w", layout.text[spans[-1][1] : line.start])
+        spans.append((spans.pop()[0] if is_next else line.start, line.end))
+    holes = [hole for start, end in spans for hole in legal_sentences(layout, start, end, vocabulary)]
+    for key, value in taken:
+        holes += [(key.start, value.end)] if key.line is value.line else [key[1:], value[1:]]
+    blanked = bytearray(len(layout.text))
+    for (start, end), mark in [*((span, b"1") for span in spans), *((hole, b"\0") for hole in holes)]:
+        blanked[start:end] = mark * (end - start)
+    runs = (run.span() for run in re.finditer(b"1+", blanked))
+    return [(start, end) for start, end in runs if re.search(r"[^\W\d]{2}|\d-", layout.text[start:end])]
+
+
+def _without(text: str, spans: Spans) -> str:
+    edges = [0, *(edge for span in spans for edge in span), len(text)]
+    return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def _covers(spans: Spans, item: Item) -> bool:
+    return any(start <= (item.origin("part").start or 0) < end for start, end in spans)

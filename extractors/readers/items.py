@@ -1,5 +1,6 @@
 """Turns the lines of a table or an estimate into findings and cost lines."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -19,7 +20,7 @@ Kind = Literal["parts", "labour", "paint", "other"]
 
 _SPLIT: dict[str, Kind] = {"parts_cost": "parts", "labour_cost": "labour", "paint_cost": "paint"}
 _ACTIONS = ("repair", "replace")
-_SURE, _GUESSED = 1.0, 0.6
+_SURE, _FROM_SECTION, _GUESSED = 1.0, 0.8, 0.6
 
 
 @dataclass
@@ -60,12 +61,9 @@ class ItemReader:
 
     def read(self, items: Iterable[Item], *, labour_apart: bool = False) -> tuple[list[Finding], list[CostLine]]:
         """Give findings and cost lines. Where labour is charged apart, no line is the whole cost of a damage."""
-        read = [(item, self._findings(item)) for item in items]
+        read = [(self._with_unread_words(item), self._findings(item)) for item in items]
         is_split = not self._columns.isdisjoint(_SPLIT)
-        labour_apart = not is_split and (
-            labour_apart
-            or any(self._charge(item) == "labour" or item.numbers.keys() & {"labour_hours"} for item, _ in read)
-        )
+        labour_apart = not is_split and (labour_apart or self.has_labour(item for item, _ in read))
         findings, lines = [], []
         for item, found in read:
             is_whole_cost = len(found) == 1 and not labour_apart
@@ -74,6 +72,22 @@ class ItemReader:
             if item.numbers or item.attributes or (is_lost and "part" in item.words and not self._is_sound(item)):
                 lines += self._cost_lines(item, found, labour_apart)
         return merged(findings), lines
+
+    def has_labour(self, items: Iterable[Item]) -> bool:
+        return any(self._charge(item) == "labour" or "labour_hours" in item.numbers for item in items)
+
+    def _with_unread_words(self, item: Item) -> Item:
+        """Keep as written a place, damage or severity that the ontology has no word for."""
+        ontology, words = self._ontology, item.words
+        understood = {
+            "place": any(
+                hit.kind in ("Place", "CarParts") for hit in phrases.hits_in(ontology, words.get("place", ""))
+            ),
+            "damage": self._damages(item)[1],
+            "severity": phrases.severity_in(ontology, words.get("severity", "")),
+        }
+        unread = {name: words[name] for name, known in understood.items() if name in words and not known}
+        return dataclasses.replace(item, attributes=item.attributes | unread) if unread else item
 
     def _findings(self, item: Item) -> list[Finding]:
         damages, certain = self._damages(item)
@@ -134,12 +148,14 @@ class ItemReader:
             zone = phrases.concepts_in(ontology, item.words.get("place", ""), "CarParts", Fit.EXACT)
             parts = tuple(ontology.objects(loss, DG.statesPart)) if loss else name.parts if name.sure else zone
             parts, confidence = parts or (OCD.CarBody,), _SURE
-        elif section.parts and (not name.sure or phrases.is_generic(ontology, parts[0])):
-            parts = section.parts
+        elif section.parts and (not name.sure or name.generic):
+            parts, confidence = section.parts, _FROM_SECTION
         elif item.medium == "estimate" and parts == (DG.Piece,):
             parts = ()
         stated = phrases.positions_in(ontology, item.words.get("place", ""))
-        own = [each for each in name.positions if not (section.positions and self._is_end(each))]
+        # In "front door", an "upper hinge, rear" is at the rear of that door, and not of the car.
+        ends_are_local = section.positions or (confidence == _FROM_SECTION and name.parts)
+        own = [each for each in name.positions if not (ends_are_local and self._is_end(each))]
         places = compose_places(
             ontology, stated or (*section.positions, *own), next(iter(parts), None), self._driver_side
         )
@@ -216,8 +232,7 @@ class ItemReader:
         )
 
     def _without_version(self, description: str) -> str:
-        brackets = "".join(description.partition("(")[1:])
-        return f"{phrases.without_qualifiers(self._vocabulary, description)} {brackets}"
+        return " ; ".join(phrases.without_qualifiers(self._vocabulary, piece) for piece in description.split("("))
 
     def _is_sound(self, item: Item) -> bool:
         """Say whether the damage cell is "OK", or starts with a denial."""

@@ -3,11 +3,18 @@
 import hashlib
 import io
 import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING
 
 from extractors.readers.files import MEGABYTE, check_size
 from ontology.errors import InputError
 from ontology.records import Origin, Photo
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif")
 MAX_PHOTO_BYTES = 50 * MEGABYTE
@@ -19,34 +26,45 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "JPEG2000")
 _JPEG_METADATA = re.compile(rb"\xff[\xe1\xed](..)(?=Exif\0\0|http://ns\.adobe\.com/x|Photoshop 3\.0\0)", re.DOTALL)
 
 
-def photo_of(content: bytes, name: str, caption: str | None = None, origin: Origin | None = None) -> Photo:
-    """Make a photo from an image's pixels alone, turned upright."""
-    from PIL import Image, ImageOps
-
-    cleaned = io.BytesIO()
-    try:
-        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise InputError(f"it has more than {MAX_PIXELS:,} pixels")
-            kind = "png" if image.format == "PNG" else "jpeg"
-            pixels = ImageOps.exif_transpose(image).convert("RGB")
-        pixels.info.clear()
-        pixels.save(cleaned, kind, quality=92)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError("it is damaged, too large, or not a JPEG, PNG, WebP or TIFF image") from error
-    digest = hashlib.sha256(cleaned.getvalue()).hexdigest()
-    return Photo(digest, name, f"image/{kind}", caption, origin or Origin(), cleaned.getvalue())
-
-
-def is_photograph(content: bytes) -> bool:
-    """Tell a photo in a document from a logo, a banner or a drawing in a few flat colours."""
+@contextmanager
+def open_image(content: bytes) -> Iterator["Image"]:
     from PIL import Image
 
     try:
-        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
-            return SMALLEST_SIDE <= min(image.size) > max(image.size) / 3
-    except (OSError, ValueError, Image.DecompressionBombError):
-        return False
+        with warnings.catch_warnings(action="ignore"):  # Pillow's own limit on pixels is lower
+            image = Image.open(io.BytesIO(content), formats=_FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise InputError(f"it has more than the limit of {MAX_PIXELS:,} pixels")
+        yield image
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError("it is damaged, too large, or not a JPEG, PNG, WebP or TIFF image") from error
+
+
+def photo_of(content: bytes, name: str, caption: str | None = None, origin: Origin | None = None) -> Photo:
+    """Make a photo of an image file's pixels alone, turned upright."""
+    from PIL import ImageOps
+
+    with open_image(content) as image:
+        return photo_of_pixels(ImageOps.exif_transpose(image), name, caption, origin)
+
+
+def photo_of_pixels(image: "Image", name: str, caption: str | None = None, origin: Origin | None = None) -> Photo:
+    pixels, cleaned = image.convert("RGB"), io.BytesIO()
+    pixels.info.clear()
+    pixels.save(cleaned, "jpeg", quality=92)
+    content = cleaned.getvalue()
+    return Photo(hashlib.sha256(content).hexdigest(), name, "image/jpeg", caption, origin or Origin(), content)
+
+
+def has_photo_size(width: int, height: int) -> bool:
+    """Tell a photo in a document from an icon or a banner."""
+    return min(width, height) >= max(SMALLEST_SIDE, max(width, height) / 3) and width * height <= MAX_PIXELS
+
+
+def is_paper(image: "Image") -> bool:
+    """Tell a scan, a logo or a diagram from a photo: most of it is one light shade."""
+    counts = image.convert("L").resize((128, 128), resample=0).histogram()
+    return max(sum(counts[shade : shade + 16]) for shade in range(170, 256)) > 0.65 * sum(counts)
 
 
 def without_photo_metadata(document: bytes) -> bytes:
@@ -89,11 +107,11 @@ def photos_named(listed: str, folder: PhotoFolder | None) -> tuple[list[Photo], 
         raise InputError("only a report that is read from a file can name the files of photos")
     if len(names) > MAX_PHOTOS:
         raise InputError(f"it lists {len(names):,} photos, and the limit is {MAX_PHOTOS}")
-    photos, warnings = {}, []
+    photos, problems = {}, []
     for name in names:
         try:
             photo = folder.load(name)
             photos[photo.digest] = photo
         except (InputError, OSError, RuntimeError) as error:
-            warnings.append(f"the photo {name[:200]} was left out: {getattr(error, 'strerror', error)}")
-    return list(photos.values()), warnings
+            problems.append(f"the photo {name[:200]} was left out: {getattr(error, 'strerror', error)}")
+    return list(photos.values()), problems

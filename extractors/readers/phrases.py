@@ -14,6 +14,7 @@ from ontology.records import EntityKind, Severity
 from ontology.terms import DG, OCD, RDF, Term, text_of
 
 _BRACKETS = re.compile(r"\([^)]*\)?")
+_REFERENCE = re.compile(r"\S*(?:\d[A-Za-z]+\d|[A-Za-z]\d\d)\S*")  # the R of 215/55R17 is no place
 _SHORTEST_STUMP = 4
 _LONGEST_PHRASE = 300
 
@@ -22,6 +23,7 @@ class PartName(NamedTuple):
     parts: tuple[Term, ...] = ()
     positions: tuple[Term, ...] = ()
     sure: bool = False
+    generic: bool = False  # such as "panel" or "frame"
     listed: bool = False  # several parts or places are joined by "and"
 
 
@@ -85,7 +87,7 @@ def without_qualifiers(vocabulary: Vocabulary, description: str) -> str:
 def part_named(vocabulary: Vocabulary, description: str) -> PartName:
     """Read the part, or the parts joined by "and", that a description is about."""
     ontology = vocabulary.ontology
-    phrase = without_qualifiers(vocabulary, description)
+    phrase = _REFERENCE.sub(" ", without_qualifiers(vocabulary, description))
     bracketed = [words for words in _BRACKETS.findall(description) if is_all_labels(ontology, words)]
     positions = positions_in(ontology, " ".join([phrase, *bracketed]))
     joins = [cue for cue in vocabulary.line_cues.scan(tokens_of(phrase)) if cue.meaning.value == "and"]
@@ -95,7 +97,11 @@ def part_named(vocabulary: Vocabulary, description: str) -> PartName:
     completed = _head(ontology, _completed(ontology, phrase)) if not heads else None
     parts = tuple(dict.fromkeys(head.concept for head in ([completed] if completed else heads)))
     sure = bool(heads) and all(head.fit <= Fit.RESPELLED for head in heads)
-    return PartName(parts, positions, sure, listed=bool(joins) or "&" in phrase or "+" in phrase)
+    generic = any(
+        is_generic(ontology, head.concept) or vocabulary.line_cues.named(head.entries[0].label) == "generic"
+        for head in heads
+    )
+    return PartName(parts, positions, sure, generic, listed=bool(joins) or "&" in phrase or "+" in phrase)
 
 
 def is_generic(ontology: Ontology, part: Term) -> bool:

@@ -15,9 +15,9 @@ from extractors.readers.fields import FieldReader, Fields, as_text
 from extractors.readers.files import MAX_LINES, check_length
 from extractors.readers.grouping import RowGroups
 from extractors.readers.items import Item, ItemReader
-from extractors.readers.keys import fields_in_text
 from extractors.readers.photos import PhotoFolder, photos_named
 from extractors.readers.tables import Row
+from extractors.readers.values import fields_in_text
 from extractors.readers.vocabulary import AMBIGUOUS, LABEL
 from ontology.errors import InputError
 from ontology.records import Origin, Rejection, Report

@@ -58,7 +58,7 @@ def squash(name: str) -> str:
 
 
 class Keywords:
-    """The labels of the individuals of some classes. Where a label has several meanings, the first class wins."""
+    """The labels of the individuals of some classes. Of a label's meanings a sum is first, then the surest."""
 
     def __init__(self, ontology: Ontology, *classes: Term) -> None:
         self._meanings: dict[str, list[Meaning]] = defaultdict(list)
@@ -70,7 +70,9 @@ class Keywords:
             if value:
                 self._add_labels(ontology, term, value)
         for meanings in self._meanings.values():
-            meanings.sort(key=lambda meaning: meaning.rank)
+            meanings.sort(
+                key=lambda meaning: (DG.PrintedSum not in ontology.objects(meaning.term, RDF.type), meaning.rank)
+            )
 
     def meanings(self, name: str) -> Sequence[Meaning]:
         """List what the whole of a short text can mean, the surest first."""
@@ -162,8 +164,6 @@ class Vocabulary:
         """Say whether a cell holds no value: it is empty, a dash, or a word such as N/A."""
         if len(cell) > 20:
             return False
-        return (
-            (not squash(cell)
-            and not cell.isalpha())
-            or any(meaning.value == "missing" and meaning.rank <= rank for meaning in self.blanks.meanings(cell))
+        return (not squash(cell) and not cell.isalpha()) or any(
+            meaning.value == "missing" and meaning.rank <= rank for meaning in self.blanks.meanings(cell)
         )

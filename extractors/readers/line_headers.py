@@ -1,0 +1,161 @@
+"""Finds the header of a table of lines in a document, and says which column each cell under it is in."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+from statistics import median
+from typing import NamedTuple
+
+from extractors.readers.columns import ATTRIBUTE, MAPPED
+from extractors.readers.context import Context
+from extractors.readers.conventions import NUMBER_FIELDS
+from extractors.readers.layout import Cell, Line
+from extractors.readers.vocabulary import AMBIGUOUS, tokens_of
+
+_ROWS_TO_LEARN_FROM = 60
+
+
+class LineColumn(NamedTuple):
+    name: str
+    field: str
+    rank: int
+    left: float
+    right: float
+
+
+class LineHeader(NamedTuple):
+    columns: tuple[LineColumn, ...]
+    first: int  # its lines
+    end: int
+
+    @property
+    def fields(self) -> set[str]:
+        return {column.field for column in self.columns} - {ATTRIBUTE}
+
+    def sort(self, line: Line) -> dict[LineColumn, list[Cell]]:
+        """Put each cell of a row in the column that it overlaps most, or is nearest to."""
+        found: dict[LineColumn, list[Cell]] = {}
+        for cell in line.cells:
+            for piece in [cell] if line.is_table_row or len(line.cells) == 1 else self._pieces(cell):
+                if any(map(str.isalnum, piece.text)):
+                    found.setdefault(self._column_of(piece), []).append(piece)
+        return found
+
+    def _column_of(self, cell: Cell) -> LineColumn:
+        return max(self.columns, key=lambda column: cell.overlap(column.left, column.right))
+
+    def _pieces(self, cell: Cell) -> Iterator[Cell]:
+        """Part a number from a neighbour in another column that stands only a space away."""
+        words = [_slice(cell, *word.span()) for word in re.finditer(r"\S+(?: \d{3}\b\S*)*", cell.text)]
+        start = 0
+        for before, word in pairwise(words):
+            one, other = self._column_of(before), self._column_of(word)
+            is_clear = min(before.overlap(one.left, one.right), word.overlap(other.left, other.right)) > 0
+            if one != other and is_clear and (_fits(before, one) or _fits(word, other)):
+                yield _slice(cell, start, before.end - cell.start)
+                start = word.start - cell.start
+        yield _slice(cell, start, len(cell.text)) if start else cell
+
+
+def header_at(lines: Sequence[Line], at: int, context: Context) -> LineHeader | None:
+    """Read a line as a header that names a part or a code, with the lines above and below if its names wrap."""
+    if not is_row_of_labels(lines[at], context):
+        return None
+    spans = [(at, at + 1)] + [
+        (first, end)
+        for first, end in ((at, at + 2), (at - 1, at + 1), (at - 1, at + 2))
+        if first >= 0
+        and end <= len(lines)
+        and not any(line.is_table_row or _has_values(line) for line in lines[first:end])
+    ]
+    headers = [LineHeader(_columns(_stacked(lines[first:end], context), context), first, end) for first, end in spans]
+    header = max(headers, key=lambda header: len(header.fields))
+    if len(header.fields) < 2 or header.fields.isdisjoint({"part", "code", "area_code", "place"}):
+        return None
+    if "place" in header.fields and header.fields.isdisjoint({"part", "damage", "code"}):
+        return None
+    return header._replace(columns=_widened(header.columns, lines[header.end : header.end + _ROWS_TO_LEARN_FROM]))
+
+
+def is_row_of_labels(line: Line, context: Context) -> bool:
+    if len(line.cells) < 2 or _has_values(line):
+        return False
+    known = sum(bool(_meanings(piece.text, context)) for cell in line.cells for piece in _labels_in(cell, context))
+    return known >= max(2, len(line.cells) / 3)
+
+
+def _has_values(line: Line) -> bool:
+    return any(re.search(r":|\d(?![\d.,]* ?%)(?<![A-Z]\d)", cell.text) for cell in line.cells)
+
+
+def _meanings(name: str, context: Context) -> list[tuple[int, str]]:
+    """Give the fields of a line that a name may mean. In a table of lines, "Total" is the line's cost."""
+    of_lines = context.vocabulary.line_fields.terms
+    found = [(rank, "cost" if field == "total" else field) for rank, field in context.names.meanings(name, ())]
+    return [(rank, field) for rank, field in found if field in of_lines or field == "cost" or rank == MAPPED]
+
+
+def _labels_in(cell: Cell, context: Context) -> list[Cell]:
+    """Part the names of narrow columns, which may stand only a space apart."""
+    tokens = tokens_of(cell.text)
+    labels = [] if _meanings(cell.text, context) else list(context.vocabulary.columns.scan(tokens))
+    if len(labels) < 2 or not all(any(each.start <= token.start < each.end for each in labels) for token in tokens):
+        return [cell]
+    return [_slice(cell, label.start, label.end) for label in labels]
+
+
+def _stacked(lines: Sequence[Line], context: Context) -> list[Cell]:
+    names: list[Cell] = []
+    for line in lines:
+        above = len(names)
+        for cell in (
+            piece for each in line.cells for piece in ([each] if line.is_table_row else _labels_in(each, context))
+        ):
+            at = next((at for at in range(above) if cell.overlap(names[at].left, names[at].right) > 0), None)
+            if at is None:
+                names.append(cell)
+            else:
+                upper = names[at]
+                names[at] = Cell(
+                    f"{upper.text} {cell.text}", upper.start, min(upper.left, cell.left), max(upper.right, cell.right)
+                )
+    return names
+
+
+def _columns(names: list[Cell], context: Context) -> tuple[LineColumn, ...]:
+    claims = [(rank, at, field) for at, name in enumerate(names) for rank, field in _meanings(name.text, context)]
+    chosen: dict[int, tuple[str, int]] = {}
+    # Of two amounts, such as before and after a discount, the later is what the line comes to.
+    for rank, at, field in sorted(claims, key=lambda claim: (claim[0], -claim[1] if claim[2] == "cost" else claim[1])):
+        if at not in chosen and all(field != taken for taken, _ in chosen.values()):
+            chosen[at] = (field, rank)
+    return tuple(
+        LineColumn(name.text, *chosen.get(at, (ATTRIBUTE, AMBIGUOUS)), name.left, name.right)
+        for at, name in enumerate(names)
+    )
+
+
+def _widened(columns: tuple[LineColumn, ...], rows: Sequence[Line]) -> tuple[LineColumn, ...]:
+    """Stretch each column to where its cells usually are, since a name is often centred over text that is not."""
+    under: dict[LineColumn, list[Cell]] = {column: [column] for column in columns}  # type: ignore[list-item]
+    for cell in chain.from_iterable(row.cells for row in rows if len(row.cells) >= min(3, len(columns))):
+        if len(hit := [column for column in columns if cell.overlap(column.left, column.right) > 0]) == 1:
+            under[hit[0]].append(cell)
+    return tuple(
+        column._replace(
+            left=min(column.left, median(cell.left for cell in cells[1:] or cells)),
+            right=max(column.right, median(cell.right for cell in cells[1:] or cells)),
+        )
+        for column, cells in under.items()
+    )
+
+
+def _fits(word: Cell, column: LineColumn) -> bool:
+    return (column.field in NUMBER_FIELDS or column.field == "line") and bool(
+        re.fullmatch(r"-?[$£€]?\d[\d., ]*", word.text)
+    )
+
+
+def _slice(cell: Cell, start: int, end: int) -> Cell:
+    step = (cell.right - cell.left) / len(cell.text)
+    return Cell(cell.text[start:end], cell.start + start, cell.left + start * step, cell.left + end * step)

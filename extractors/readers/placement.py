@@ -1,0 +1,99 @@
+"""Sets the words of a page into lines and cells, by where they stand and not by the order in which they were drawn."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from extractors.readers.layout import Box, Cell, LayoutWriter, Line, Word
+from extractors.text.folding import is_arabic
+
+BARS = "|│║"
+_CELL_GAP = 0.7  # in heights of the text; a space is about 0.3, and 0.55 in a typewriter's face
+_PARAGRAPH_GAP = 1.9
+
+
+class Placed(NamedTuple):
+    """A word. Its position is as the page is read, with y growing downwards; `box` is in the PDF's own frame."""
+
+    text: str
+    left: float
+    right: float
+    y: float
+    height: float
+    box: Box
+
+
+def write_page(writer: LayoutWriter, words: Sequence[Placed], page: int, width: float) -> None:
+    """Add a page's lines. A sentence that wraps at the margin goes on after a space, not a line break."""
+    previous: list[Placed] = []
+    was_paragraph = False
+    margin = width - min((word.left for word in words), default=0)
+    for row in _rows(words):
+        if not (cells := tuple(_cells(row))):
+            continue
+        after_gap = bool(previous) and row[0].y - previous[0].y > _PARAGRAPH_GAP * max(
+            row[0].height, previous[0].height
+        )
+        goes_on = was_paragraph and len(cells) == 1 and not after_gap and _wraps(previous, row, margin)
+        writer.add(Line(cells, page, after_gap), " " if goes_on else "\n")
+        previous, was_paragraph = row, len(cells[-1].text) > 40
+
+
+def _rows(words: Sequence[Placed]) -> Iterator[list[Placed]]:
+    row: list[Placed] = []
+    for word in sorted(words, key=lambda word: word.y):
+        if row and word.y - row[0].y > 0.45 * max(min(word.height, row[0].height), row[-1].height * 0.8):
+            yield sorted(row, key=lambda word: word.left)
+            row = []
+        row.append(word)
+    if row:
+        yield sorted(row, key=lambda word: word.left)
+
+
+def _cells(row: list[Placed]) -> list[Cell]:
+    groups: list[list[Placed]] = [[]]
+    for word in row:
+        is_rule = word.text in BARS or re.fullmatch(r"[-=_.+*─═]{3,}", word.text)
+        if is_rule or (groups[-1] and word.left - groups[-1][-1].right > _CELL_GAP * word.height):
+            groups.append([])
+        groups[-1] += [] if is_rule else [word]
+    cells = [_cell(group) for group in groups if group]
+    return cells[::-1] if _reads_leftwards(row) else cells
+
+
+def _cell(group: list[Placed]) -> Cell:
+    text, words = "", []
+    ordered = _in_reading_order(group)
+    for before, word in pairwise([ordered[0], *ordered]):
+        touches = max(word.left - before.right, before.left - word.right) < 0.08 * word.height
+        text += "" if touches else " "
+        words.append(Word(len(text), len(text) + len(word.text), word.box))
+        text += word.text
+    return Cell(text, 0, group[0].left, group[-1].right, tuple(words))
+
+
+def _in_reading_order(group: list[Placed]) -> list[Placed]:
+    """Turn Arabic round, but not the runs of Latin words and numbers within it."""
+    runs = [
+        list(run) for _, run in groupby(group, lambda word: word.text.isascii() and any(map(str.isalnum, word.text)))
+    ]
+    if not any(is_arabic(word.text) for word in group):
+        return group
+    turned = [run[::-1] if any(is_arabic(word.text) for word in run) else run for run in runs]
+    return [word for run in (turned[::-1] if _reads_leftwards(group) else turned) for word in run]
+
+
+def _reads_leftwards(words: list[Placed]) -> bool:
+    return is_arabic(words[-1].text) or sum(is_arabic(word.text) for word in words) * 2 > len(words)
+
+
+def _wraps(previous: list[Placed], row: list[Placed], margin: float) -> bool:
+    if _reads_leftwards(previous):
+        return previous[-1].right - previous[0].left > 0.8 * margin and not previous[0].text.endswith((".", ":"))
+    if previous[-1].text.endswith((".", ":", ";")) or row[0].text in "-•*–":
+        return False
+    would_overflow = previous[-1].right + row[0].height + row[0].right - row[0].left > margin
+    return (would_overflow and not row[0].text.endswith(":")) or (
+        row[0].text.islower() and previous[-1].right > 0.75 * margin
+    )

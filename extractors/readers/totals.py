@@ -1,0 +1,194 @@
+"""Reads the sums that a document prints, and checks its lines against them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from extractors.readers.columns import stated_in
+from extractors.readers.conventions import AmbiguousError
+from extractors.readers.fields import Fields
+from extractors.readers.keys import Pair, Span
+from extractors.readers.layout import Layout
+from extractors.readers.line_tables import LineTable
+from extractors.readers.values import ValueReader
+from extractors.readers.vocabulary import Vocabulary
+from ontology.errors import InputError
+from ontology.records import CostLine, Origin
+from ontology.terms import DG
+
+_ROUNDING = Decimal("0.05")
+_TOTALS = ("gross", "total", "net", "subtotal")
+_COLUMN_NAMES = {"cost": "amounts", "labour_hours": "labour hours", "paint_hours": "paint hours"}
+
+
+class Sum(NamedTuple):
+    kind: str
+    amount: Decimal
+    hours: Decimal | None
+    stated: Fields  # currency and tax basis
+    pair: Pair
+    span: Span
+
+
+def sums_in(layout: Layout, pairs: Sequence[Pair], reader: ValueReader, vocabulary: Vocabulary) -> Iterator[Sum]:
+    """Give each key that names a sum, with the last amount after it. Any before it are hours and rates."""
+    for pair in pairs:
+        if not (vocabulary.is_a(pair.meaning, DG.PrintedSum) and pair.opens):
+            continue
+        amounts = [(span, *amount) for span in pair.places if (amount := _amount(layout, span, pair, reader))]
+        if not amounts:
+            continue
+        span, written, stated = amounts[-1]
+        stated = stated_in(vocabulary, layout.text[pair.key.start : pair.key.end]) | stated
+        amount, kind = stated.pop("cost"), pair.meaning.value
+        if stated or re.search(r"[.,]\d\d\b", written) or (kind in _TOTALS and pair.marked) or span.line.is_table_row:
+            hours = amounts[0][2]["cost"] if len(amounts) > 1 and kind in ("labour", "paint") else None
+            yield Sum(kind, amount, hours, stated, pair, span._replace(end=span.start + len(written)))
+
+
+def _amount(layout: Layout, span: Span, pair: Pair, reader: ValueReader) -> tuple[str, Fields] | None:
+    written = layout.text[span.start : min(span.end, span.start + 60)]
+    try:
+        amount = reader.amount_at(written)
+    except AmbiguousError as error:
+        reader.doubts.append((pair, f"an amount was left out, because {error}"))
+        return None
+    except InputError:
+        return None
+    return amount if amount and re.match(r"\s*(?:$|[.,;(@/])", written[len(amount[0]) :]) else None
+
+
+@dataclass
+class Bill:
+    """A document's money: its total, the lines that it charges for the whole job, and what does not add up."""
+
+    fields: Fields = field(default_factory=dict)
+    attributes: dict[str, str] = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)
+    lines: list[CostLine] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def charges_labour_apart(sums: Sequence[Sum]) -> bool:
+    return any(each.kind in ("labour", "labour_total") and each.amount for each in sums)
+
+
+def settle(layout: Layout, tables: Sequence[LineTable], lines: Sequence[CostLine], sums: Sequence[Sum]) -> Bill:
+    bill = Bill(lines=list(lines), warnings=[warning for table in tables for warning in _column_mismatches(table)])
+    for stated in [*(table.stated for table in tables), *(each.stated for each in sums)]:
+        bill.fields |= {name: value for name, value in stated.items() if name.endswith("currency")}
+    # The last of each kind covers the whole job; a weak name such as "amount due" yields.
+    printed = {each.kind: each for each in sorted(sums, key=lambda each: -max(1, each.pair.meaning.rank))}
+    total = next((printed[kind] for kind in _TOTALS if kind in printed), None)
+    taxes = [each.amount for each in sums if each.kind == "tax"]
+    net = printed.get("net") or (printed.get("subtotal") if taxes or total is printed.get("subtotal") else None)
+    tax = _tax(taxes, net, total)
+    if total and total.kind == "total" and net and _agree(total.amount, net.amount) and tax:
+        total = net
+    lines_basis = next((table.stated["tax_basis"] for table in tables if "tax_basis" in table.stated), None)
+    if total:
+        basis = {"gross": "gross", "net": "net"}.get(total.kind) or total.stated.get("tax_basis")
+        basis = basis or (("net" if total is net else "gross") if taxes else lines_basis)
+        bill.fields |= {"cost": total.amount} | ({"tax_basis": basis} if basis else {})
+        bill.origins["cost"] = layout.origin(*total.span)
+    elif lines_basis:
+        bill.fields["tax_basis"] = lines_basis
+    bill.attributes |= {
+        name: f"{value:f}" for name, value in (("net_total", net and net.amount), ("tax", tax)) if value is not None
+    }
+    if (
+        total
+        and net
+        and total is not net
+        and tax is not None
+        and not _agree(net.amount + tax - _discount(sums, after=net), total.amount)
+    ):
+        bill.warnings.append(
+            f"the net total {net.amount} and the tax {tax} do not make the printed total {total.amount}"
+        )
+    expected = (
+        (total.amount if total else None)
+        if lines_basis == "gross"
+        else net.amount
+        if net
+        else total.amount - (tax or 0)
+        if total
+        else None
+    )
+    _reconcile(bill, layout, sums, expected, has_table=bool(tables))
+    if bill.fields.get("tax_basis") == "gross" and lines_basis != "gross" and (taxes or lines_basis):
+        bill.lines = [
+            replace(line, attributes=line.attributes | {"tax_basis": "net"}) if line.amount else line
+            for line in bill.lines
+        ]
+    return bill
+
+
+def _reconcile(bill: Bill, layout: Layout, sums: Sequence[Sum], expected: Decimal | None, *, has_table: bool) -> None:
+    """Add the charges that stand outside the table, as far as they do not repeat it, and compare with the total."""
+
+    def charges(kind: Literal["parts", "labour", "paint", "other"], *names: str) -> list[CostLine]:
+        found = next(filter(None, ([each for each in sums if each.kind == name and each.amount] for name in names)), [])
+        return [
+            CostLine(
+                layout.text[each.pair.key.start : each.pair.key.end].strip(" :"),
+                each.amount,
+                kind,
+                quantity=each.hours,
+                origin=layout.origin(*each.span),
+            )
+            for each in found
+        ]
+
+    listed = {line.kind for line in bill.lines if line.amount}
+    work = {kind: charges(kind, kind, f"{kind}_total") for kind in ("labour", "paint")}
+    likely = [line for kind, found in work.items() if kind not in listed for line in found]
+    likely += [] if listed else charges("parts", "parts")
+    every = [*likely, *(line for kind, found in work.items() if kind in listed for line in found)]
+    choices = [likely, likely + charges("other", "other"), every, every + charges("other", "other"), []]
+    own, discount = _added(bill.lines), _discount(sums)
+    fitting = (
+        choice
+        for choice in choices
+        for off in (0, discount)
+        if expected is not None and _agree(own + _added(choice) - off, expected)
+    )
+    chosen = next(fitting, None)
+    bill.lines += choices[0 if has_table else 1] if chosen is None else chosen
+    if chosen is None and expected is not None and any(line.amount for line in bill.lines):
+        bill.warnings.append(f"the lines add up to {_added(bill.lines)}, and the printed total for them is {expected}")
+
+
+def _column_mismatches(table: LineTable) -> Iterator[str]:
+    """Check each subtotal row against its section, or else against all the rows above it."""
+    previous = 0
+    for count, printed in table.subtotals:
+        for name in _COLUMN_NAMES.keys() & printed.keys():
+            found = [sum(item.numbers.get(name, 0) for item in table.items[start:count]) for start in (previous, 0)]
+            if not any(_agree(Decimal(each), printed[name]) for each in found):
+                yield f"the {_COLUMN_NAMES[name]} add up to {found[0]}, and their printed subtotal is {printed[name]}"
+        previous = count
+
+
+def _tax(taxes: list[Decimal], net: Sum | None, total: Sum | None) -> Decimal | None:
+    """Add up the taxes, unless the last one is already their sum."""
+    if not taxes:
+        return None
+    return taxes[-1] if net and total and _agree(net.amount + taxes[-1], total.amount) else sum(taxes, Decimal(0))
+
+
+def _discount(sums: Sequence[Sum], after: Sum | None = None) -> Decimal:
+    start = after.span.start if after else 0
+    return sum((abs(each.amount) for each in sums if each.kind == "discount" and each.span.start > start), Decimal(0))
+
+
+def _added(lines: Sequence[CostLine]) -> Decimal:
+    return sum((line.amount or 0 for line in lines), Decimal(0))
+
+
+def _agree(one: Decimal, other: Decimal) -> bool:
+    return abs(one - other) <= _ROUNDING

@@ -1,0 +1,270 @@
+"""Reads the value of each key in a document or a text, and keeps those that are surely this car's."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from extractors.readers import phrases
+from extractors.readers.columns import stated_in
+from extractors.readers.context import Context
+from extractors.readers.conventions import NUMBER, NUMERIC_DATE, AmbiguousError, Conventions
+from extractors.readers.fields import LIKELY_CURRENCY, FieldReader, Fields, qualifiers, vehicle_named
+from extractors.readers.keys import Pair, Span, pairs_in
+from extractors.readers.layout import Layout, Line, layout_of_text
+from extractors.readers.vocabulary import AMBIGUOUS, Meaning, Vocabulary, tokens_of
+from extractors.text.folding import fold
+from extractors.text.lexicon import Fit
+from ontology.errors import InputError
+from ontology.records import Origin
+from ontology.terms import DG
+
+_CLAUSE_END = re.compile(r"[;،]|[,.](?=\s|$)|\s[-–—/]\s|\)")
+_PLATE = re.compile(r"(?:[A-Z0-9]+|[a-z]*\d[a-z0-9]*|[a-z]+(?=-)|(?<=-)[a-z]+|[\u0621-\u064a](?!\w)|[٠-٩]+|تونس)(?!\w)")
+_VIN = re.compile(r"[A-Za-z0-9]{17}(?!\w)")
+_IDENTIFIER = re.compile(r"(?:[^\W\d]+ )?(?P<id>[\w/.-]*\d(?:[\w/.-]*\w)?)")
+_DATE = re.compile(
+    rf"{NUMERIC_DATE.pattern}|(?:\w+,? )?(?:\d{{1,2}}\w{{0,2}}[ -]\w+\.?|\w+\.? \d{{1,2}}\w{{0,2}},?)[ -]\d{{4}}"
+)
+_AMOUNT = re.compile(rf"(?:[-−] ?)?(?:(?:[A-Z]{{0,2}}[$€£]|[A-Z]{{3}}) ?)?-?{NUMBER.pattern}")
+_LONE_MILEAGE = re.compile(
+    rf"(?:^|(?<=[,;(\n،])|(?<=[.-] )) *((?=\d[\d\s.,]{{3}}){NUMBER.pattern} ?[^\W\d]{{2,10}}) *(?=$|[,;.)\n،]| -)"
+)
+_NOT_FROM_FREE_TEXT = frozenset({"id", "claim_number"})
+
+
+class Value(NamedTuple):
+    field: str
+    fields: Fields
+    pair: Pair
+    span: Span
+
+
+class ValueReader:
+    """Reads the values of the keys of one text, taking only what has the shape of the field."""
+
+    def __init__(self, layout: Layout, context: Context, usual_order: str | None = None) -> None:
+        self._text = layout.text
+        self._vocabulary = context.vocabulary
+        self._usual_order = usual_order
+        self.fields = FieldReader(context.vocabulary, Conventions(context.options, self._written))
+        self.doubts: list[tuple[Pair, str]] = []
+
+    def read(self, pair: Pair) -> Value | None:
+        field = pair.meaning.value
+        if not pair.places or not self._vocabulary.is_a(pair.meaning, DG.ReportField):
+            return None
+        line, start, end = pair.places[0]
+        written = self._text[start : min(end, start + 200)]
+        try:
+            if taken := self._take(field, written, pair):
+                shift, words, fields = taken
+                return Value(field, fields, pair, Span(line, start + shift, start + shift + len(words)))
+        except AmbiguousError as error:
+            self.doubts.append((pair, f"its {field} was left out, because {error}"))
+        except InputError:
+            pass
+        return None
+
+    def amount_at(self, written: str, field: str = "cost") -> tuple[str, Fields] | None:
+        """Read the number that some words start with, and its unit or currency."""
+        if not (match := _AMOUNT.match(written)) or re.match(r"[/:-]\d| ?%|\d", written[match.end() :]):
+            return None
+        end = match.end()
+        for token in tokens_of(written, end, end + 25)[:4]:
+            if re.search(r"[,;(]|\. ", written[match.end() : token.start]) or token.word.isdigit():
+                break
+            if qualifiers(self._vocabulary, written[match.end() : token.end]) is not None:
+                end = token.end
+        return written[:end], self.fields.read(field, written[:end])
+
+    def _take(self, field: str, written: str, pair: Pair) -> tuple[int, str, Fields] | None:
+        vocabulary, clause = self._vocabulary, _CLAUSE_END.split(written, maxsplit=1)[0].strip()
+        match field:
+            case "registration" if plate := _plate_at(written, marked=pair.marked):
+                return 0, plate, self.fields.read(field, plate)
+            case "vin" if (vin := _VIN.match(written)) and re.search(r"\d", vin[0]):
+                return 0, vin[0], self.fields.read(field, vin[0])
+            case "id" | "claim_number" if (found := _IDENTIFIER.match(written)) and not NUMERIC_DATE.fullmatch(
+                found["id"]
+            ):
+                is_money = re.match(r"(?:,\d+)? ?(?:[€$£]|eur)", written[found.end() :], re.IGNORECASE)
+                is_plain = (pair.marked or (found.start("id") == 0 and pair.opens)) and not is_money
+                return (found.start("id"), found["id"], {field: found["id"]}) if is_plain else None
+            case "date" if day := _DATE.match(written):
+                return 0, day[0], {field: self.fields.conventions.date(day[0], self._usual_order)}
+            case "mileage" | "price" if amount := self.amount_at(written, field):
+                stated = stated_in(vocabulary, self._text[pair.key.start : pair.key.end])
+                is_whole = pair.marked or "mileage_unit" in amount[1] or amount[0] == clause
+                return (0, amount[0], stated | amount[1]) if is_whole and amount[1][field] >= 0 else None
+            case "year" if pair.marked and re.fullmatch(r"\d{4}", clause):
+                return 0, clause, self.fields.read(field, clause)
+            case "vehicle" if pair.marked and (vehicle := vehicle_named(vocabulary.ontology, clause)):
+                return 0, clause, vehicle
+            case "color" | "fuel" if pair.marked:
+                known = (vocabulary.colours if field == "color" else vocabulary.fuels).at(tokens_of(clause))
+                return (0, clause[: known.end], {field: known.meaning.value}) if known else None
+            case "brand" | "model" if pair.marked and self._is_name(clause, pair):
+                if field == "model" and re.fullmatch(r"(19|20)\d\d", fold(clause)) and pair.meaning.lang == "ar":
+                    return 0, clause, self.fields.read("year", clause)  # in Arabic, a car's "model" is often its year
+                both = vehicle_named(vocabulary.ontology, clause) if field == "brand" else {}
+                return 0, clause, both if len(both) > 1 else {field: clause}
+            case "currency" if pair.marked:
+                return 0, clause, self.fields.read(field, clause)
+        return None
+
+    def _is_name(self, words: str, pair: Pair) -> bool:
+        """Say whether words can be a brand or a model. In French, a "marque" may be a mark on a part."""
+        ontology, kind = self._vocabulary.ontology, "CarBrand" if pair.meaning.value == "brand" else "CarModel"
+        hits = phrases.hits_in(ontology, words)
+        if not 0 < len(words.split()) <= 5 or ":" in words or self._vocabulary.is_blank(words):
+            return False
+        if any(hit.kind == kind and hit.first == 0 and not hit.respelled for hit in hits):
+            return True
+        is_beside = pair.places[0].line is pair.key.line
+        return (
+            is_beside
+            and not words[0].islower()
+            and all(hit.fit > Fit.EXACT or (hit.kind.startswith("Car") and hit.kind != "CarParts") for hit in hits)
+        )
+
+    def _written(self) -> Iterator[tuple[str, str]]:
+        yield from (("date", match[0]) for match in NUMERIC_DATE.finditer(self._text) if match[2] != " ")
+        for match in NUMBER.finditer(NUMERIC_DATE.sub(" ", self._text)):
+            if re.search(r"[.,]\d\d$", match[0]):  # money, and not an engine's size or a paragraph's number
+                yield "cost", match[0]
+
+
+def _plate_at(written: str, *, marked: bool) -> str | None:
+    """Take the groups of capitals and digits that some words start with, if they can be a registration."""
+    end = at = 0
+    while (group := _PLATE.match(written, at)) and len(re.sub(r"\W", "", written[: group.end()])) <= 11:
+        is_word = group[0].isalpha() and len(group[0]) > 3 and group[0].isascii()
+        if is_word or (written[at - 1 : at] == " " and re.fullmatch(r"\w+-\w+-\w+", written[:end])):
+            break
+        end = group.end()
+        if not (gap := re.match(r" ?[-|] ?| ", written[end:])):
+            break
+        at = end + gap.end()
+    plate = written[:end]
+    letters, digits = sum(map(str.isalpha, plate)), sum(map(str.isdigit, plate))
+    is_other = (
+        NUMERIC_DATE.match(written) or re.match(r"[/.,]\d", written[end:]) or re.search(r"(?i)\d ?(km|cm|mm)s?$", plate)
+    )
+    return (
+        plate
+        if digits and letters + digits >= (4 if marked else 6) and (letters or (marked and digits > 4)) and not is_other
+        else None
+    )
+
+
+def chosen(values: Sequence[Value], layout: Layout) -> tuple[Fields, dict[str, Origin], list[str]]:
+    """Keep each field's most surely named value. Where such values differ, keep none and name the field."""
+    fields: Fields = {}
+    origins: dict[str, Origin] = {}
+    disputed = []
+    for field in dict.fromkeys(value.field for value in sorted(values, key=lambda value: value.field == "vehicle")):
+        rivals = [value for value in values if value.field == field]
+        best = min(rivals, key=_doubt)
+        spellings = {
+            re.sub(r"[\s-]", "", str(value.fields.get(field))).upper()
+            for value in rivals
+            if _doubt(value) == _doubt(best)
+        }
+        if len(spellings) > 1 and field not in (
+            "date",
+            "id",
+            "claim_number",
+        ):  # for these, the head of the page decides
+            disputed.append(field)
+            continue
+        for name in best.fields.keys() - fields.keys():
+            fields[name] = best.fields[name]
+            if name == field or field in ("vehicle", "brand"):
+                origins[name] = layout.origin(*best.span)
+    return fields, origins, disputed
+
+
+def _doubt(value: Value) -> bool:
+    return value.pair.meaning.rank == AMBIGUOUS
+
+
+def unkeyed(layout: Layout, lines: Sequence[Line], reader: ValueReader, vocabulary: Vocabulary) -> Iterator[Value]:
+    """Find the values whose shape alone says what they are: a VIN, a plate, or a mileage that is a clause by itself."""
+    for line in lines:
+        found = [
+            (field, *match.span())
+            for field, pattern in vocabulary.patterns.items()
+            for match in pattern.finditer(layout.text, line.start, line.end)
+        ]
+        found += [
+            ("mileage", line.start + match.start(1), line.start + match.end(1))
+            for match in _LONE_MILEAGE.finditer(layout.text[line.start : line.end])
+        ]
+        for field, start, end in found:
+            with suppress(InputError):
+                fields, span = reader.fields.read(field, layout.text[start:end]), Span(line, start, end)
+                if field != "mileage" or "mileage_unit" in fields:
+                    yield Value(
+                        field, fields, Pair(Meaning(AMBIGUOUS, field, None, ""), span, (span,), False, False), span
+                    )
+
+
+def own_values(
+    layout: Layout, lines: Sequence[Line], pairs: Sequence[Pair], reader: ValueReader, vocabulary: Vocabulary
+) -> list[Value]:
+    """Read the values that are this car's. Where the text speaks of another, a value needs a key of its own."""
+    values = [*filter(None, map(reader.read, pairs)), *unkeyed(layout, lines, reader, vocabulary)]
+    if all(
+        value.pair.opens and value.pair.marked and value.pair.key.start == value.span.line.start for value in values
+    ):
+        return values
+    has_other = "other_vehicle" in vocabulary.document_cues.within(layout.text)
+    kept = []
+    for value in values:
+        line, start, _ = value.span
+        before = re.split(r"[.;]\s", layout.text[max(line.start, start - 200) : start])[-1]
+        cues = vocabulary.document_cues.within(before)
+        is_keyed = value.pair.opens and value.pair.marked
+        is_of_upkeep = value.field == "mileage" and not is_keyed and "upkeep" in cues
+        if not is_of_upkeep and "other_vehicle" not in cues and (value.pair.opens or not has_other):
+            kept.append(value)
+    return kept
+
+
+def fields_in_text(text: str, context: Context, given: Fields) -> tuple[Fields, dict[str, Origin]]:
+    """Find the fields that no column gave in a report's free text. Anything in doubt is left out."""
+    if not re.search(r"\d{3}|\d\d\W?[A-Z]{2}|[:=]", text):
+        return {}, {}
+    layout = layout_of_text(text)
+    reader, vocabulary = ValueReader(layout, context), context.vocabulary
+    pairs = pairs_in(layout, layout.lines, vocabulary)
+    lines = layout.lines
+    if other := next((pair for pair in pairs if pair.meaning.value == "third_party"), None):
+        pairs = [pair for pair in pairs if pair.key.start < other.key.start]
+        lines = [line for line in lines if line.end < other.key.start]
+    wanted = [
+        pair for pair in pairs if pair.meaning.value not in given and pair.meaning.value not in _NOT_FROM_FREE_TEXT
+    ]
+    values = [value for value in own_values(layout, lines, wanted, reader, vocabulary) if value.field not in given]
+    fields, origins, _ = chosen(values, layout)
+    totals = [
+        pair
+        for pair in pairs
+        if pair.meaning.value in ("total", "gross", "net") and pair.marked and pair.opens and pair.places
+    ]
+    if len(totals) == 1 and not {"cost", "total"}.intersection(given):
+        _, start, end = totals[0].places[0]
+        with suppress(InputError):
+            if (amount := reader.amount_at(text[start:end])) and _is_money(amount[1], given):
+                basis = totals[0].meaning.value
+                fields |= amount[1] | ({"tax_basis": basis} if basis != "total" else {})
+                origins["cost"] = Origin(start, start + len(amount[0]))
+    new = {name: value for name, value in fields.items() if name not in given or name == "mileage_unit"}
+    return new, {name: origin for name, origin in origins.items() if name in new}
+
+
+def _is_money(amount: Fields, given: Fields) -> bool:
+    """Say whether a number has a currency ("total: 3 dents" has none), and not another than the report's."""
+    currency = amount.get("currency") or amount.get(LIKELY_CURRENCY)
+    return bool(currency) and given.get("currency", currency) == currency
