@@ -48,7 +48,8 @@ class Copy:
             if b"_:" in ntriples:  # loading renames blank nodes, after which they could not be removed
                 self.store.extend(_parse(ntriples))
             else:
-                self.store.load(ntriples, RdfFormat.N_TRIPLES, lenient=True)
+                # A look-up walks all the triples of a subject, which is faster when they lie together.
+                self.store.load(b"\n".join(sorted(ntriples.splitlines())), RdfFormat.N_TRIPLES, lenient=True)
             self._count(ntriples)
         for iri, content in delta.graphs.items():
             self._replace_graph(NamedNode(iri), content)

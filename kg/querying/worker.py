@@ -8,6 +8,7 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import NoReturn
 
 from pyoxigraph import Store
 
@@ -18,23 +19,34 @@ from ontology.errors import DamageGraphError, StoreError
 
 # The allocator keeps what a large query took, so a worker that has grown by this much is replaced.
 _WORN_OUT = 300 * MEGABYTE
+_STACK_BYTES = 8 * 1024 * 1024
 
 
-def work(connection: Connection, in_memory: Store | None = None) -> None:
+def work(connection: Connection, in_memory: Store | None = None) -> NoReturn:
     """Run jobs until the engine goes. Standard error is a socket to the engine, and its closing ends any query."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     with suppress(OSError):  # when the machine runs out of memory, a worker is the first to go
         Path("/proc/self/oom_score_adj").write_text("1000")
-    threading.Thread(target=_end_with_engine, daemon=True).start()
+    # A new thread gets a new arena from malloc. The keeper's is full of holes, which slow a join by a tenth.
+    threading.stack_size(_STACK_BYTES)
+    threading.Thread(target=_take_jobs, args=(connection, in_memory), daemon=True).start()
+    with suppress(OSError):
+        os.read(2, 1)
+    os._exit(0)
+
+
+def _take_jobs(connection: Connection, in_memory: Store | None) -> None:
     ceiling = resource.getrlimit(resource.RLIMIT_DATA)
     at_start = memory_in_use()
-    with suppress(EOFError, ConnectionError):
+    try:
         while True:
             outcome = _run(connection.recv(), connection, in_memory)
             signal.alarm(0)
             resource.setrlimit(resource.RLIMIT_DATA, ceiling)
             connection.send(Done(outcome, reusable=memory_in_use() - at_start < _WORN_OUT))
+    finally:
+        os._exit(0)
 
 
 def memory_in_use() -> int:
@@ -78,12 +90,6 @@ def _limit(job: Job) -> None:
         _, hard = resource.getrlimit(resource.RLIMIT_DATA)
         with suppress(ValueError):  # the hard limit is lower already
             resource.setrlimit(resource.RLIMIT_DATA, (in_use + job.limits.memory * MEGABYTE, hard))
-
-
-def _end_with_engine() -> None:
-    with suppress(OSError):
-        os.read(2, 1)
-    os._exit(0)
 
 
 if __name__ == "__main__":
