@@ -22,6 +22,8 @@ from ontology.loader import load_ontology
 from ontology.records import Finding, Origin, Reading, Report
 from ontology.terms import DG, OWL, RDF, literal, text_of, to_ntriples
 
+sys.modules["torch"] = None  # spaCy would import it where it is installed, for nothing
+
 BATCH = 1000
 KINDS = ("CarParts", "Damage", "Place", "Severity")
 RELATED = {("CarParts", "Damage"), ("CarParts", "Place"), ("Damage", "Severity")}

@@ -9,22 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import pyoxigraph
 
+from kg.store.entries import quads_of
 from ontology.terms import PREFIXES, Triple, from_quads
 
 if TYPE_CHECKING:
     import polars
 
 _READERS: dict[str, Callable[[str], Any]] = {
-    PREFIXES["xsd"] + name: reader
-    for name, reader in {
-        "integer": int,
-        "decimal": Decimal,
-        "double": float,
-        "float": float,
-        "boolean": lambda text: text in ("true", "1"),
-        "date": datetime.date.fromisoformat,
-        "dateTime": datetime.datetime.fromisoformat,
-    }.items()
+    "integer": int,
+    "decimal": Decimal,
+    "double": float,
+    "float": float,
+    "boolean": lambda text: text in ("true", "1"),
+    "date": datetime.date.fromisoformat,
+    "dateTime": datetime.datetime.fromisoformat,
 }
 
 
@@ -59,7 +57,7 @@ class Answer:
 def read_answer(content: bytes, media_type: str) -> Answer:
     """Parse a serialised result."""
     if media_type.startswith(pyoxigraph.RdfFormat.N_TRIPLES.media_type):
-        return Answer(triples=from_quads(pyoxigraph.parse(content, pyoxigraph.RdfFormat.N_TRIPLES, lenient=True)))
+        return Answer(triples=from_quads(quads_of(content)))
     result = pyoxigraph.parse_query_results(content, pyoxigraph.QueryResultsFormat.from_media_type(media_type))
     if isinstance(result, pyoxigraph.QueryBoolean):
         return Answer(boolean=bool(result))
@@ -70,6 +68,6 @@ def python_value(term: object) -> Any:
     """Convert one of pyoxigraph's terms. A literal that Python has no type for stays text."""
     if isinstance(term, pyoxigraph.Literal):
         with suppress(ValueError, ArithmeticError):
-            return _READERS.get(term.datatype.value, str)(term.value)
+            return _READERS.get(term.datatype.value.removeprefix(PREFIXES["xsd"]), str)(term.value)
         return term.value
     return term.value if isinstance(term, pyoxigraph.NamedNode) else term and str(term)

@@ -17,6 +17,7 @@ from ontology.errors import DamageGraphError, MissingExtraError
 
 try:
     import distributed
+    from distributed.comm.core import CommClosedError
 except ImportError as error:
     raise MissingExtraError("Ingest on a cluster", "cluster") from error
 
@@ -31,7 +32,7 @@ class ClusterWorkers(Workers):
         self._address = address
         self._models = _Models(recipe)
         try:
-            self._client = distributed.Client(address, timeout=10, set_as_default=False)
+            self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
             self._client.wait_for_workers(1, timeout=60)
         except (OSError, ValueError, RuntimeError) as error:
             raise DamageGraphError(f"No Dask scheduler with a worker answers at {address}: {error}") from error
@@ -53,11 +54,12 @@ class ClusterWorkers(Workers):
         future: Future[Result] = self._client.submit(task, key=f"damagegraph-{secrets.token_hex(12)}")
         return future
 
-    def __exit__(self, _kind: object, error: object, *_: object) -> None:
+    def __exit__(self, *exception: object) -> None:
+        error = exception[1]
         with self._client, suppress(OSError):
             if self._client.status == "running":
                 self._client.unregister_worker_plugin(self._models.name)
-        if isinstance(error, distributed.KilledWorker | CancelledError | distributed.comm.CommClosedError):
+        if isinstance(error, distributed.KilledWorker | CancelledError | CommClosedError):
             raise DamageGraphError(
                 f"The cluster at {self._address} failed: {error}. Run the command again to take up where it stopped."
             ) from error

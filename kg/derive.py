@@ -16,6 +16,7 @@ from kg.recipe import Recipe
 from kg.store.entries import Derivation, Entry, StoredReport, pack, shared_lines
 from kg.store.search import searchable_words
 from kg.triples import ReportTriples
+from ontology.errors import DamageGraphError
 from ontology.records import Extraction, Reading, Rejection, Report
 from ontology.terms import DG, Triple, to_ntriples
 from queries.datasets.listing import listing
@@ -148,16 +149,25 @@ _building = threading.Lock()
 def deriver_for(recipe: Recipe) -> Deriver:
     """Give this process's deriver for a recipe. The last two are kept."""
     with _building:
-        deriver = _derivers[recipe.digest] = _derivers.pop(recipe.digest, None) or Deriver(recipe)
+        deriver = _derivers.pop(recipe.digest) if recipe.digest in _derivers else Deriver(recipe)
+        _derivers[recipe.digest] = deriver
         for digest in list(_derivers)[:-2]:
             del _derivers[digest]
         return deriver
 
 
 def derive_entries(recipe: Recipe, jobs: Sequence[Job]) -> list[Entry | Rejection]:
-    """Derive reports and pack them for the store. This is what a worker runs."""
-    derived = deriver_for(recipe).derive(jobs)
-    return [_entry(stored, job, recipe) for stored, job in zip(derived, jobs, strict=True)]
+    """Derive reports and pack them for the store. This is what a worker runs. One that fails spoils no other."""
+    deriver = deriver_for(recipe)
+    try:
+        return [_entry(stored, job, recipe) for stored, job in zip(deriver.derive(jobs), jobs, strict=True)]
+    except Exception as error:
+        deriver.derive([Job(Report(id="trial", text="dented door"))])  # raises if the fault lies not with a report
+        if len(jobs) == 1:
+            reason = str(error) if isinstance(error, DamageGraphError) else f"it could not be derived: {error!r}"
+            return [Rejection(where_is(jobs[0].report), reason)]
+    half = len(jobs) // 2
+    return derive_entries(recipe, jobs[:half]) + derive_entries(recipe, jobs[half:])
 
 
 def _entry(stored: StoredReport, job: Job, recipe: Recipe) -> Entry | Rejection:
@@ -192,10 +202,8 @@ def where_is(report: Report) -> str:
 
 def preview(recipe: Recipe, given: str | Mapping[str, Any] | Report) -> StoredReport:
     """Derive one report that is not to be stored."""
-    if isinstance(given, Mapping):
-        from extractors.readers.dispatch import report_from_fields
+    from extractors.readers.dispatch import report_from_fields
 
-        report = report_from_fields(given, ontology=recipe.ontology())
-    else:
-        report = Report(text=given) if isinstance(given, str) else given
+    given = {"text": given} if isinstance(given, str) else given
+    report = given if isinstance(given, Report) else report_from_fields(given, recipe.ontology())
     return deriver_for(recipe).derive([Job(replace(report, id=report.id or content_digest(report)[:16]))])[0]

@@ -1,12 +1,13 @@
 """Writes the graph out, as a stream."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import IO
 
 import pyoxigraph
 from pyoxigraph import RdfFormat
 
 from kg.store.catalog import GRAPH, Catalog
+from kg.store.entries import quads_of
 from ontology.errors import InputError
 from ontology.terms import PREFIXES, Triple, to_ntriples
 
@@ -33,19 +34,12 @@ def export(
     if format in ("ntriples", "nquads"):
         output.writelines(pieces)
     else:
-        triples = (quad for piece in pieces for quad in sorted(_parse(piece), key=lambda quad: str(quad.subject)))
+        triples = (quad for piece in pieces for quad in sorted(quads_of(piece), key=lambda quad: str(quad.subject)))
         pyoxigraph.serialize(triples, output, FORMATS[format], prefixes=prefixes)
     for iri, ntriples in catalog.documents(GRAPH).items() if format == "nquads" and not vocabulary else ():
-        graph = pyoxigraph.NamedNode(iri)
-        pyoxigraph.serialize(
-            (pyoxigraph.Quad(*quad.triple, graph) for quad in _parse(ntriples)), output, FORMATS[format]
-        )
+        pyoxigraph.serialize(quads_of(ntriples, pyoxigraph.NamedNode(iri)), output, RdfFormat.N_QUADS)
 
 
 def write_triples(triples: Iterable[Triple], output: IO[bytes], format: str) -> None:
     """Write a few triples, those of one subject together."""
-    pyoxigraph.serialize(_parse(to_ntriples(sorted(triples)).encode()), output, FORMATS[format], prefixes=PREFIXES)
-
-
-def _parse(ntriples: bytes) -> Iterator[pyoxigraph.Quad]:
-    return pyoxigraph.parse(ntriples, RdfFormat.N_TRIPLES, lenient=True)
+    pyoxigraph.serialize(quads_of(to_ntriples(sorted(triples)).encode()), output, FORMATS[format], prefixes=PREFIXES)

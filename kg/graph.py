@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Literal
 
 from kg.store.folder import StoreFolder
 from ontology.records import Report
@@ -152,7 +152,7 @@ class KnowledgeGraph:
         text = bind(stored.sparql if stored else query, bound)
         return self.engine.answer(Query(text, results_type, graph_type))
 
-    def dataset(self, level: str = "report", **options: Any) -> polars.DataFrame:
+    def dataset(self, level: Literal["report", "damage", "line"] = "report", **options: Any) -> polars.DataFrame:
         """Give a table for modelling, with one row for each "report", "damage" or cost "line"."""
         from kg.datasets import dataset
 

@@ -88,7 +88,11 @@ class Ingest:
         if isinstance(item, Rejection):
             (self._summary.warnings if item.skipped else self._summary.rejected).append(item)
             return None
-        digest = content_digest(item)
+        try:
+            digest = content_digest(item)
+        except UnicodeEncodeError:
+            self._summary.rejected.append(Rejection(where_is(item), "it holds half of a Unicode surrogate pair"))
+            return None
         report = replace(item, id=self._id_prefix + (item.id or digest[:16]))
         if len(report.id) > MAX_ID_LENGTH or not report.id.isprintable():
             reason = f"the id {report.id[:40]!r} has control characters or is longer than {MAX_ID_LENGTH}"

@@ -53,6 +53,7 @@ class ReportTriples:
             self._finding(number, finding)
         for number, line in enumerate(report.cost_lines, 1):
             self._cost_line(number, line)
+        self._part_prices()
         for number, mention in enumerate(reading.unattached, 1):
             self._unattached(number, mention)
         for number, decision in enumerate(reading.decisions, 1):
@@ -176,6 +177,14 @@ class ReportTriples:
         self._triples += [(node, predicate, target) for predicate, target in links.items() if target]
         self._origin(node, line.origin)
         self._attributes(node, line.attributes)
+
+    def _part_prices(self) -> None:
+        """A damaged part has a price where exactly one line buys it."""
+        bought = [line for line in self._report.cost_lines if line.kind == "parts" and line.amount]
+        for key, part in self._parts.items() if bought else ():
+            lines = [line for line in bought if (line.part, line.place) == key]
+            if len(lines) == 1 and lines[0].quantity in (None, 1):
+                self._state(part, (OCD.PartPrice, lines[0].amount))
 
     def _unattached(self, number: int, mention: Mention) -> None:
         node = self._linked(DG.unattachedDamage, f"mention/{number}", DG.Mention)

@@ -64,6 +64,7 @@ class Writer(Transaction):
         progress: Callable[[int], object] | None = None,
     ) -> Rederived:
         """Derive reports again (by default all) with this transaction's settings, extensions and corrections."""
+        self._update_ontology()
         result = Rederived()
         jobs = (self.job(self.original(report_id)) for report_id in (self.ids() if ids is None else ids))
         with Workers(self.recipe(), workers) as pool:

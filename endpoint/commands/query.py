@@ -62,7 +62,8 @@ def query(
     ] = None,
 ) -> None:
     """Run a SPARQL query or one of the competency questions q1 to q7."""
-    from kg.querying.engine import Limits, QueryEngine
+    from kg.querying.engine import QueryEngine
+    from kg.querying.jobs import Limits
 
     if any("=" not in pair for pair in bind or ()):
         raise typer.BadParameter("write it as NAME=VALUE", param_hint="--bind")

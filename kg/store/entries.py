@@ -1,8 +1,9 @@
 """What the store keeps of a report, and the packed form in which it travels from a worker to the catalog."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
+import pyoxigraph
 from isal import isal_zlib as zlib
 
 from kg.naming import own_prefixes
@@ -106,3 +107,9 @@ def shared_lines(report_id: str, lines: Iterable[str]) -> list[str]:
     """Pick the lines that other reports may hold too."""
     own = own_prefixes(report_id)
     return [line for line in lines if not line.startswith(own)]
+
+
+def quads_of(ntriples: bytes, graph: pyoxigraph.NamedNode | None = None) -> Iterator[pyoxigraph.Quad]:
+    """Parse N-Triples that the store wrote. Blank nodes keep their labels."""
+    quads = pyoxigraph.parse(ntriples, pyoxigraph.RdfFormat.N_TRIPLES, lenient=True)
+    return (pyoxigraph.Quad(quad.subject, quad.predicate, quad.object, graph) for quad in quads) if graph else quads

@@ -15,6 +15,7 @@ import pyoxigraph
 from pyoxigraph import RdfFormat
 
 from kg.store.catalog import Delta
+from kg.store.entries import quads_of
 
 # Below this many bytes of N-Triples, a transaction is faster than a bulk load and writes fewer files.
 _BULK_LOAD_FROM = 100_000
@@ -64,20 +65,21 @@ class Draft:
         return pyoxigraph.Store(self._path)
 
     def apply(self, delta: Delta) -> None:
-        spool, blank = self._path / "added.nt", []
+        spool = self._path / "added.nt"
+        blank: list[bytes] = []
         with spool.open("wb") as file:
             for piece in delta.added:
                 # Loading renames blank nodes, after which they could not be removed.
                 (blank.append if b"_:" in piece else file.write)(piece)
         for piece in delta.removed:
             self.work += _REMOVAL_COST * len(piece)
-            for quad in _parse(piece):
+            for quad in quads_of(piece):
                 self._store.remove(quad)
         if size := spool.stat().st_size:
             load = self._store.load if size < _BULK_LOAD_FROM else self._store.bulk_load
             load(path=spool, format=RdfFormat.N_TRIPLES, lenient=True)
         if blank:
-            self._store.bulk_extend(chain.from_iterable(map(_parse, blank)))
+            self._store.bulk_extend(chain.from_iterable(map(quads_of, blank)))
         for iri, ntriples in delta.graphs.items():
             self._replace_graph(pyoxigraph.NamedNode(iri), ntriples)
         self.work += (
@@ -88,7 +90,7 @@ class Draft:
         self._store.remove_graph(graph)
         if ntriples is not None:
             self._store.add_graph(graph)
-            self._store.bulk_extend(pyoxigraph.Quad(*quad.triple, graph) for quad in _parse(ntriples))
+            self._store.bulk_extend(quads_of(ntriples, graph))
 
     def merge(self) -> None:
         """Merge the layers of files that earlier changes left, each of which slows every look-up."""
@@ -153,7 +155,3 @@ def _link(source: Path, target: Path) -> None:
         target.hardlink_to(source)
     except OSError:  # a file system without hard links
         shutil.copyfile(source, target)
-
-
-def _parse(ntriples: bytes) -> pyoxigraph.QuadParser:
-    return pyoxigraph.parse(ntriples, RdfFormat.N_TRIPLES, lenient=True)

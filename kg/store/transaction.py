@@ -47,7 +47,7 @@ class Transaction(Catalog):
         lost: list[str] = []
         gained: list[str] = []
         if stored:
-            lost, gained = self._exchange(entry.id, self._take_out(number), lines_of(unpack(entry.triples)))
+            lost, gained = self._exchange(entry.id, self._take_out(stored[0]), lines_of(unpack(entry.triples)))
         else:
             self._hold(entry.shared)
         if lost or gained or not stored:

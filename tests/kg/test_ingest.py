@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from kg import KnowledgeGraph
 from kg.identity import content_digest
+from ontology.errors import DamageGraphError
 from ontology.records import Origin, Rejection, Report
 from tests.kg.stores import FINDINGS, assert_whole, quads, stated
 
@@ -75,6 +76,18 @@ def test_a_rejection_is_listed_and_the_rest_is_stored(graph):
     summary = graph.ingest([Rejection("a.csv, row 2", "no text"), stated("x" * 501), stated(1, warnings=("unread",))])
     assert counts(summary) == (1, 0, 0, 2)
     assert [warning.reason for warning in summary.warnings] == ["unread"]
+
+
+def test_a_report_that_cannot_be_derived_spoils_no_other(graph):
+    summary = graph.ingest([stated(1), stated(2, mileage=Decimal("NaN")), stated(3), stated(4, color="\ud800")])
+    assert summary.ids == ["1", "3"]
+    assert sorted(rejection.where for rejection in summary.rejected) == ["python, report 2", "python, report 4"]
+
+
+def test_broken_models_stop_the_run_with_one_error(graph, tmp_path):
+    graph.configure(model_folder=tmp_path)
+    with pytest.raises(DamageGraphError):
+        graph.ingest(Report(text="Hood dented."))
 
 
 def test_an_interrupted_run_keeps_its_published_batches(graph, monkeypatch):

@@ -45,7 +45,8 @@ def test_costs_stay_at_their_level_and_every_term_is_declared(graph):
         ?report dg:totalCost ?total ; dg:currency ?currency ; dg:costLine [ dg:amount ?amount ; dg:forDamage ?damage ] .
         ?damage ocd:RepairCost ?cost ; dg:seenIn/dcterms:title "a.jpg" }""")
     assert answer.rows == [(Decimal("200.5"), "EUR", Decimal("80.5"), 120)]
-    assert len(graph.query("SELECT * { ?part a ocd:CarParts }")) == 1
+    parts = graph.query("SELECT ?price { ?part a ocd:CarParts OPTIONAL { ?part ocd:PartPrice ?price } }")
+    assert parts.rows == [(Decimal("80.5"),)]
     ours = {p for _, p, _ in graph.report("1").asserted if p.startswith("<" + PREFIXES["dg"])}
     assert [term for term in ours if not load_ontology().objects(term, RDF.type)] == []
 
