@@ -8,7 +8,7 @@ from pathlib import Path
 from extractors.text.catalogue import load_models
 from extractors.text.interfaces import Span, overlap
 from extractors.text.labels import Fit
-from extractors.text.lexicon import Lexicon
+from extractors.text.lexicon import Hit, Lexicon
 from extractors.text.linking import Linker
 from extractors.text.passages import Passage, PassageReader
 from extractors.text.vectors import BUNDLED_MODELS
@@ -79,7 +79,7 @@ def _as_extended(passage: Passage, spans: list[Span]) -> list[Span]:
     for denial in passage.denials:
         spans = [span for span in spans if span.kind != denial.kind or not overlap(span, denial)]
     for hit in passage.hits:
-        if hit.entries[0].added and hit.fit == Fit.EXACT:
+        if hit.entries[0].added and hit.fit == Fit.EXACT and _leads(passage, hit):
             asserted = min((span.asserted for span in spans if span.kind == hit.kind and overlap(span, hit)), default=1)
             kept = [span for span in spans if not overlap(span, hit)]
             kept += [  # what a displaced span covered besides, where the lexicon knows it
@@ -91,3 +91,8 @@ def _as_extended(passage: Passage, spans: list[Span]) -> list[Span]:
             ]
             spans = sorted([*kept, Span(hit.kind, hit.first, hit.end, asserted=asserted)], key=lambda span: span.first)
     return spans
+
+
+def _leads(passage: Passage, hit: Hit) -> bool:
+    """Tell whether no label of another kind is a likelier reading of the hit's first word."""
+    return next(other for other in passage.hits if other.first == hit.first) is hit

@@ -171,5 +171,6 @@ def _likelihood_order(found: _Match, word: Word, lang: str | None) -> tuple[int,
     """Longer labels first; then well spelt, an extension's, in the text's language, uninflected, unambiguous."""
     end, fit, entry = found
     inflected = not fold(entry.label).startswith(word.folded.removesuffix("s"))
-    standing = 1 if entry.is_denial else 0 if entry.added else 2
-    return fit == Fit.DOUBTFUL, -end, fit, standing, entry.lang != lang, inflected, entry.fit
+    standing = 1 if entry.is_denial else 0 if entry.added and not inflected else 2
+    foreign = entry.lang != lang and not entry.added
+    return fit == Fit.DOUBTFUL, -end, fit, standing, foreign, inflected, entry.fit
