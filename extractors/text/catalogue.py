@@ -1,30 +1,64 @@
 """A model folder, and the taggers and relation classifiers that it may name."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from extractors.text.interfaces import RelationClassifier, Tagger
-from ontology.errors import NotFoundError
+from ontology.errors import DamageGraphError, MissingExtraError, NotFoundError
 from ontology.loader import Ontology
 
 MANIFEST_FILE = "model.json"
+JOINT = "joint"
 # Each module has `load(folder, ontology)`, and is imported only when it is named.
-TAGGERS = {"joint": "extractors.joint.model"}
-RELATION_CLASSIFIERS = {"joint": "extractors.joint.model"}
+TAGGERS = {
+    JOINT: "extractors.joint.model",
+    "crf": "extractors.alternatives.crf",
+    "memm": "extractors.alternatives.memm",
+    "spacy": "extractors.alternatives.spacy_ner",
+    "bilstm-crf": "extractors.alternatives.bilstm_crf",
+    "transformer": "extractors.alternatives.transformer",
+}
+RELATION_CLASSIFIERS = {JOINT: "extractors.joint.model"} | dict.fromkeys(
+    ("svm", "knn", "tree", "forest"), "extractors.alternatives.relations"
+)
+NEURAL_TAGGERS = ("bilstm-crf", "transformer")  # these need PyTorch to run, and not only to learn
 
 
 class Manifest(msgspec.Struct):
-    tagger: str = "joint"
-    relations: str = "joint"
+    tagger: str = JOINT
+    relations: str = JOINT
+    version: Literal[1] = 1
+
+    def write(self, folder: Path) -> None:
+        (folder / MANIFEST_FILE).write_bytes(msgspec.json.encode(self))
+
+
+def has_neural_extra() -> bool:
+    return all(map(find_spec, ("torch", "transformers", "onnx")))
 
 
 def load_models(folder: Path, ontology: Ontology) -> tuple[Tagger, RelationClassifier]:
     """Load the tagger and the relation classifier that the folder's manifest names."""
     try:
         manifest = msgspec.json.decode((folder / MANIFEST_FILE).read_bytes(), type=Manifest)
-        tagger, relations = TAGGERS[manifest.tagger], RELATION_CLASSIFIERS[manifest.relations]
-    except (OSError, msgspec.DecodeError, KeyError) as error:
+        tagger = load_tagger(manifest.tagger, folder, ontology)
+        return tagger, import_module(RELATION_CLASSIFIERS[manifest.relations]).load(folder, ontology)
+    except DamageGraphError:
+        raise
+    except Exception as error:  # each library has errors of its own for a damaged file
         raise NotFoundError(f"{folder} is not a model folder that `damagegraph train` wrote: {error}") from error
-    return import_module(tagger).load(folder, ontology), import_module(relations).load(folder, ontology)
+
+
+def load_tagger(name: str, folder: Path, ontology: Ontology) -> Tagger:
+    if name in NEURAL_TAGGERS and not has_neural_extra():
+        raise MissingExtraError(f"The {name} tagger", "neural")
+    tagger: Tagger = import_module(TAGGERS[name]).load(folder, ontology)
+    if name == JOINT:
+        return tagger
+    from extractors.alternatives.assertion import AssertingTagger
+
+    return AssertingTagger(tagger, folder)
