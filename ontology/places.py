@@ -18,6 +18,13 @@ def position_words(ontology: Ontology, position: Term) -> list[str]:
     return text_of(ontology.value(position, RDF.value) or '""').split()
 
 
+def axes_of(ontology: Ontology, position: Term) -> set[Term]:
+    """Give the axes along which a position says something. A count, such as "both", has none."""
+    words = set(position_words(ontology, position))
+    named = {DG.FrontRear: {*_ENDS}, DG.LeftRight: {*_SIDES, "driver", "passenger"}}
+    return {axis for axis, own in named.items() if words & own}
+
+
 @lru_cache(maxsize=65_536)
 def compose_places(
     ontology: Ontology, positions: tuple[Term, ...], part: Term | None, driver_side: Side = "left"

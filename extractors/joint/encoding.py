@@ -19,7 +19,7 @@ from ontology.loader import Ontology
 Ids = NDArray[np.int64]
 
 # A token's columns: its vector's row, seven spelling features, its language, then two for each group of lexicon hits.
-VECTOR, IDENTITY, FIRST_HIT = 0, slice(1, 3), 9
+VECTOR, IDENTITY, SPELLING, FIRST_HIT = 0, slice(1, 3), slice(3, 6), 9
 _HIT_COLUMN = {"CarParts": 9, "Damage": 11, "Place": 13, "Severity": 15, "CarBrand": 15, "CarModel": 15}
 TOKEN_COLUMNS = 17
 _PADDING_STEP = 4

@@ -12,7 +12,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from extractors.joint.encoding import FIRST_HIT, IDENTITY, VECTOR, Ids, batches_by_length, encode_pairs, feature_names
+from extractors.joint.encoding import (
+    IDENTITY,
+    SPELLING,
+    VECTOR,
+    Ids,
+    batches_by_length,
+    encode_pairs,
+    feature_names,
+)
 from extractors.joint.model import VOCABULARY_FILE, Vocabulary, load
 from extractors.joint.network import Network
 from extractors.text.interfaces import TAGS, Annotated, Span, candidate_pairs, overlap, tags_of
@@ -91,6 +99,11 @@ def _vocabulary(sample: Sequence[Annotated], ontology: Ontology, start_from: Pat
     return Vocabulary(features, sorted(meanings))
 
 
+def _softened(truth: Tensor) -> Tensor:
+    """Some marks are wrong, and a network that is never let be certain does not learn them by heart."""
+    return truth * 0.985 + 0.005
+
+
 class _Teacher:
     """Shows the network batches, with some of what it could lean on hidden, and measures its error."""
 
@@ -124,7 +137,7 @@ class _Teacher:
             total += 0.5 * cross_entropy((meanings[firsts] + meanings[lasts]) / 2, torch.tensor(right), reduction="sum")
             damages = torch.tensor([2.0 * (span.kind == "Damage") for _, span in spans])
             truth = torch.tensor([span.asserted for _, span in spans])
-            total += binary_cross_entropy_with_logits(asserted[firsts], truth, damages, reduction="sum")
+            total += binary_cross_entropy_with_logits(asserted[firsts], _softened(truth), damages, reduction="sum")
         return (total + self._pair_loss(batch, tokens, length)) / _TOKENS_A_BATCH
 
     def _masked_rows(self, batch: Sequence[Annotated]) -> Ids:
@@ -135,11 +148,9 @@ class _Teacher:
         ]
         rows = np.stack([self._encode_tokens(each.passage, hits) for each, hits in zip(batch, kept, strict=True)])
         draws = self._noise.random(rows.shape[:2])
-        draws[rows[:, :, FIRST_HIT:].any(-1)] /= (
-            2  # the lexicon speaks for these, as it will for a word that a user adds
-        )
-        rows[draws < 0.1, IDENTITY] = 0
-        rows[draws < 0.04, VECTOR] = 0
+        rows[draws < 0.22, IDENTITY] = 0
+        rows[draws < 0.08, VECTOR] = 0
+        rows[draws < 0.06, SPELLING] = 0
         return rows
 
     def _pair_loss(self, batch: Sequence[Annotated], tokens: Tensor, length: int) -> Tensor:
@@ -155,7 +166,9 @@ class _Teacher:
             return torch.zeros(())
         edges, features = encode_pairs(spans, pairs, range(0, len(batch) * length, length))
         scores = self._network.scorer(tokens, torch.from_numpy(edges), torch.from_numpy(features))
-        return binary_cross_entropy_with_logits(scores, torch.tensor(truth), torch.tensor(weights), reduction="sum")
+        return binary_cross_entropy_with_logits(
+            scores, _softened(torch.tensor(truth)), torch.tensor(weights), reduction="sum"
+        )
 
     def _with_decoys(self, annotated: Annotated) -> list[Span]:
         """Add some lexicon hits that are no entities, so that a tagger's mistake gets no relation."""

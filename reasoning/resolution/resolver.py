@@ -1,11 +1,12 @@
 """Settles a text's candidate triples into findings, and records each decision."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, cast
 
 from ontology.loader import Ontology
-from ontology.places import compose_places, place_on
+from ontology.places import axes_of, compose_places, place_on
 from ontology.readings import damage_read_on, part_read_at
 from ontology.records import Candidate, Decision, Extraction, Finding, Mention, Origin, Reading, Severity, Side
 from ontology.terms import DG, OCD, RDF, Term, text_of
@@ -17,6 +18,7 @@ from reasoning.resolution.knowledge import (
 )
 from reasoning.resolution.repeats import without_repeats
 
+_LIST_BREAK = re.compile(r",|،|\b(?:and|et)\b|\sو")
 _NEARBY = 80  # characters
 LIKELY = 0.5
 CREDIBLE = 0.4  # below this a finding is only kept as a mention
@@ -78,16 +80,37 @@ class _Resolution:
         damage = self._mentions[index]
         own_places = self._about.get((index, "PlacedIn"), [])
         links = self._possible_parts(damage, self._parts.get(index, []))
-        if not links and own_places and damage.asserted >= LIKELY:
-            zone = self._mentions[own_places[0].object]
-            self._decide(
-                "added", "implicit", f"{self._quote(damage)} at {self._quote(zone)} names no part: it is on the body"
+        zones = [place for place in own_places if all(self._are_listed_apart(place, link) for link in links)]
+        implied = None if links else self._ontology.value(concept_of(damage), DG.impliedPart)
+        if (zones or implied) and damage.asserted >= LIKELY:
+            cls, words = implied or OCD.CarBody, self._mentions[zones[0].object] if zones else damage
+            reason = f"{self._quote(damage)} names no part, so it is on the {self._ontology.label(cls)}"
+            self._decide("added", "implicit", reason)
+            yield from self._findings_on(
+                Mention("CarParts", words.start, words.end, cls), index, zones, 1 if zones else SURE
             )
-            body = Mention("CarParts", zone.start, zone.end, OCD.CarBody, damage.asserted)
-            yield from self._findings_on(body, index, own_places, own_places[0].confidence)
         for link in map(self._to_whole, links):
-            places = sorted(self._about.get((link.subject, "PlacedIn"), []) + own_places, key=lambda each: each.object)
+            narrowing = [place for place in own_places if place not in zones]
+            places = self._narrowed(self._about.get((link.subject, "PlacedIn"), []), narrowing)
             yield from self._findings_on(self._mentions[link.subject], index, places, link.confidence)
+
+    def _are_listed_apart(self, place: Candidate, link: Candidate) -> bool:
+        """Tell whether a place and a part are two items of the list that follows a damage: "on the nose and hood"."""
+        first, second = sorted(
+            (self._mentions[place.object], self._mentions[link.subject]), key=lambda each: each.start
+        )
+        follow = self._mentions[link.object].start < first.start
+        return follow and _LIST_BREAK.search(self._text, first.end, second.start + 1) is not None
+
+    def _narrowed(self, of_part: list[Candidate], of_damage: list[Candidate]) -> list[Candidate]:
+        """A damage's own place overrides its part's on the same axis: "both are scuffed, the rear one is cracked"."""
+
+        def axes(place: Candidate) -> set[Term]:
+            return axes_of(self._ontology, concept_of(self._mentions[place.object]))
+
+        taken = {axis for place in of_damage for axis in axes(place)}
+        kept = [place for place in of_part if not (taken and axes(place) <= taken)]
+        return sorted(kept + of_damage, key=lambda place: place.object)
 
     def _to_whole(self, link: Candidate) -> Candidate:
         """Move a damage from a generic piece, such as "the cover", to the part that was named just before."""
