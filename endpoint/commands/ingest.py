@@ -112,11 +112,10 @@ def extract(
     from kg.export import write_triples
     from kg.outline import outline
     from kg.recipe import Recipe
-    from ontology.records import Report
 
     store = store or (DEFAULT_STORE if DEFAULT_STORE.is_dir() else None)
     recipe = open_graph(store).recipe if store else Recipe()
-    stored = preview(recipe, Report(text=read_input(text) if text == "-" else text, driver_side=driver_side))
+    stored = preview(recipe, {"text": read_input(text) if text == "-" else text, "driver_side": driver_side})
     if format == "turtle":
         with output_file(None) as file:
             write_triples(stored.asserted + stored.inferred, file, "turtle")

@@ -70,6 +70,13 @@ class ColumnNames:
         is_title = sum(map(bool, row)) == 1 and len("".join(row).split()) > 1 and not self._exact
         return len(fields) if fields & CONTENT and not is_title else 0
 
+    def with_units(self, names: Sequence[str], below: Sequence[str]) -> tuple[str, ...] | None:
+        """Add to each name the unit under it, if the row below the header holds nothing but units."""
+        units = {at: text for at, text in enumerate(below) if not self._vocabulary.is_blank(text)}
+        if not units or not all(qualifiers(self._vocabulary, text[:40]) for text in units.values()):
+            return None
+        return tuple(f"{name} ({units[at]})" if at in units else name for at, name in enumerate(names))
+
     def meanings(self, name: str, others: Sequence[str], keywords: Keywords | None = None) -> list[tuple[int, str]]:
         """List the (rank, field) pairs that a column's name may mean, the surest first."""
         mapped = self._exact.get(name.casefold())
@@ -110,11 +117,7 @@ class ColumnNames:
         holders: dict[str, int] = {}
         for rank, at, field in sorted(self._claims(names), key=lambda claim: claim[:2]):
             rival = holders.get(field)
-            if at in chosen or (
-                rival is not None
-                and chosen[rival][0] < rank
-                and (field not in _REPEATABLE or rank == AMBIGUOUS or chosen[rival][0] == MAPPED)
-            ):
+            if at in chosen or (rival is not None and _yields(field, rank, chosen[rival][0])):
                 continue
             if rival is not None and field not in _REPEATABLE:
                 if rank == AMBIGUOUS or field in _KEPT_AS_WRITTEN:
@@ -142,6 +145,11 @@ class ColumnNames:
             fitting = [meaning for meaning in each if meaning[1] in preferred] or each
             # A second "Description" or "Details" does not become the part for want of anything else.
             yield from ((rank, at, field) for rank, field in fitting if field != "part" or fitting[0][1] != "text")
+
+
+def _yields(field: str, rank: int, holder: int) -> bool:
+    """Say whether a column leaves its field to a surer one. Damages and photos may fill several."""
+    return holder < rank and (field not in _REPEATABLE - {"text"} or rank == AMBIGUOUS or holder == MAPPED)
 
 
 @lru_cache(maxsize=4096)

@@ -65,11 +65,11 @@ class Conventions:
         if len(set(readings.values())) == 1:
             return next(iter(readings.values()))
         usual_order = "dmy" if written.count(".") > 1 else usual_order  # nobody puts the month first with dots
-        orders = self._shown.get("date") or self._shown.get("any date") or {usual_order}
-        if len(orders) != 1 or (order := next(iter(orders))) not in readings:  # type: ignore[assignment]
+        shown, *others = self._shown.get("date") or self._shown.get("any date") or {usual_order or ""}
+        if others or shown not in readings:
             either = " or ".join(map(str, readings.values()))
             raise AmbiguousError(f"{written!r} may be {either}: say which with --date-order dmy or --date-order mdy")
-        return readings[order]
+        return readings[shown]
 
     @cached_property
     def _shown(self) -> dict[str, set[str]]:
@@ -149,5 +149,5 @@ def _spelled_date(written: str) -> datetime.date | None:
 
     order = "YMD" if re.match(r"\d{4}", written) else "DMY"
     settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "DATE_ORDER": order}
-    moment = dateparser.parse(written, languages=["en", "fr", "ar"], settings=settings)  # type: ignore[arg-type]
+    moment = dateparser.parse(written, languages=["en", "fr", "ar"], settings=settings)
     return moment.date() if moment else None

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from extractors.readers import files, photos, tables
+from extractors.readers import files, objects, photos, tables
 from extractors.readers.columns import Header
 from extractors.readers.context import Context
 from extractors.readers.documents import read_document
@@ -28,10 +28,10 @@ __all__ = ["ReadOptions", "read_paths", "report_from_fields"]
 Results = Iterator[Report | Rejection]
 
 _RECORDS = {
-    ".jsonl": tables.json_lines,
-    ".ndjson": tables.json_lines,
-    ".json": tables.json_records,
-    ".parquet": tables.parquet,
+    ".jsonl": objects.json_lines,
+    ".ndjson": objects.json_lines,
+    ".json": objects.json_records,
+    ".parquet": objects.parquet,
 }
 _DELIMITED = (".csv", ".tsv")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -62,7 +62,7 @@ def report_from_fields(fields: Mapping[str, Any], ontology: Ontology, options: R
     >>> report_from_fields({"Commentaire": "Capot rayé", "Kilométrage": "12 345 km"}, load_ontology()).mileage
     Decimal('12345')
     """
-    rows = list(tables.rows_of_record(fields, ""))
+    rows = list(objects.rows_of_record(fields, ""))
     result = RowReader(Context(ontology, options or ReadOptions()), partial(iter, rows), None).report(rows)
     if isinstance(result, Rejection):
         raise InputError(result.reason)
@@ -154,6 +154,8 @@ class _FileReader:
             )
         except DamageGraphError as error:
             yield Rejection(name, str(error))
+        except Exception as error:  # one odd file must not stop a folder of thousands
+            yield Rejection(name, f"the reader failed on it, which is a fault of damagegraph ({error!r:.200})")
 
     def _read(self) -> Iterable[Report | Rejection]:
         path, suffix, context, options = self._path, self._suffix, self._context, self._context.options

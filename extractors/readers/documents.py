@@ -13,7 +13,7 @@ from extractors.readers.line_tables import LineTable, tables_in
 from extractors.readers.sections import NOT_FINDINGS, legal_sentences, sections_of, without_running_heads
 from extractors.readers.totals import charges_labour_apart, settle, sums_in
 from extractors.readers.values import Value, ValueReader, chosen, own_values
-from extractors.readers.vocabulary import AMBIGUOUS, Meaning, Vocabulary, tokens_of
+from extractors.readers.vocabulary import Vocabulary, tokens_of
 from ontology.errors import InputError
 from ontology.records import CostLine, Finding, Report, Side
 from ontology.terms import DG
@@ -45,7 +45,11 @@ def read_document(layout: Layout, context: Context) -> Report:
         (each.pair.key, each.span) for each in sums
     ]
     taken += _keys_of_no_damage(layout, pairs, vocabulary)
-    prose = _prose(layout, [line for line, section in outside if section not in NOT_FINDINGS], taken, vocabulary)
+    prose = _prose(layout, [line for line, section in outside if section not in NOT_FINDINGS], taken)
+    if tables or sums or len(fields) > 1:  # in a bare note, such words are the writer's own
+        prose = _less(
+            layout.text, prose, [hole for span in prose for hole in legal_sentences(layout, *span, vocabulary)]
+        )
     coded = [item for item in context.codes.find(layout.text) if _covers(prose, item)] if context.codes else []
     side = context.defaults.get("driver_side", "left")
     findings, cost_lines = _read_lines(tables, coded, context, side, labour_apart=charges_labour_apart(sums))
@@ -104,9 +108,7 @@ def _vehicle_lines(layout: Layout, lines: Sequence[Line], vocabulary: Vocabulary
         words = re.match(r"(?:19|20)\d\d(?: \S+){2,3}", line.cells[0].text)
         if words and "model" in (vehicle := vehicle_named(vocabulary.ontology, words[0])):
             span = Span(line, line.start, line.start + words.end())
-            yield Value(
-                "vehicle", vehicle, Pair(Meaning(AMBIGUOUS, "vehicle", None, ""), span, (span,), False, True), span
-            )
+            yield Value.without_key("vehicle", vehicle, span)
             return
 
 
@@ -125,20 +127,25 @@ def _keys_of_no_damage(layout: Layout, pairs: Sequence[Pair], vocabulary: Vocabu
             yield pair.key, pair.key
 
 
-def _prose(layout: Layout, lines: Sequence[Line], taken: Sequence[tuple[Span, Span]], vocabulary: Vocabulary) -> Spans:
-    """Give the spans of these lines that no key, value or standard wording has taken."""
+def _prose(layout: Layout, lines: Sequence[Line], taken: Sequence[tuple[Span, Span]]) -> Spans:
+    """Give the spans of these lines that no key or value has taken."""
     spans: Spans = []
     for line in lines:
         is_next = spans and not re.search(r"\w", layout.text[spans[-1][1] : line.start])
         spans.append((spans.pop()[0] if is_next else line.start, line.end))
-    holes = [hole for start, end in spans for hole in legal_sentences(layout, start, end, vocabulary)]
+    holes: Spans = []
     for key, value in taken:
         holes += [(key.start, value.end)] if key.line is value.line else [key[1:], value[1:]]
-    blanked = bytearray(len(layout.text))
+    return _less(layout.text, spans, holes)
+
+
+def _less(text: str, spans: Spans, holes: Spans) -> Spans:
+    """Cut holes in spans, and keep the pieces that still have a word or a code."""
+    blanked = bytearray(len(text))
     for (start, end), mark in [*((span, b"1") for span in spans), *((hole, b"\0") for hole in holes)]:
         blanked[start:end] = mark * (end - start)
     runs = (run.span() for run in re.finditer(b"1+", blanked))
-    return [(start, end) for start, end in runs if re.search(r"[^\W\d]{2}|\d-", layout.text[start:end])]
+    return [(start, end) for start, end in runs if re.search(r"[^\W\d]{2}|\d-|\d\.\d", text[start:end])]
 
 
 def _without(text: str, spans: Spans) -> str:

@@ -10,8 +10,10 @@ from typing import Any
 from extractors.readers.conventions import NUMBER, NUMBER_FIELDS, Conventions
 from extractors.readers.files import check_length
 from extractors.readers.options import ReadOptions
+from extractors.readers.phrases import hits_in
 from extractors.readers.vocabulary import AMBIGUOUS, Keywords, Vocabulary, tokens_of
 from extractors.text.folding import fold
+from extractors.text.labels import Fit
 from ontology.errors import InputError
 from ontology.loader import Ontology
 from ontology.terms import DG
@@ -21,15 +23,24 @@ Fields = dict[str, Any]
 LIKELY_CURRENCY = "likely_currency"  # from a sign such as $, which a stated currency overrules
 _LARGEST = Decimal("1e15")
 _YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?![\d])")
+_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f]")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+
+
+def plain_characters(text: str) -> str:
+    """Give one form to what looks the same: line ends, kinds of space, and accents. Drop what is invisible."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _HALF_A_CHARACTER.sub("\ufffd", _INVISIBLE.sub("", _SPACES.sub(" ", text))))
 
 
 def as_text(value: object) -> str:
     """Write a cell of any type as the text that it would be in a clean CSV file."""
     match value:
         case str():
-            text = value.strip().replace("\r\n", "\n").replace("\r", "\n")
-            return text if text.isascii() else unicodedata.normalize("NFC", _HALF_A_CHARACTER.sub("\ufffd", text))
+            return plain_characters(value).strip()
         case None:
             return ""
         case bool():
@@ -57,7 +68,7 @@ class FieldReader:
         """Give the field's value, with the unit, currency or tax basis that is written beside it."""
         text, words = as_text(value), self.vocabulary
         if field in NUMBER_FIELDS:
-            return self._quantity(field, text, typed=not isinstance(value, str))
+            return self._quantity(field, unicodedata.normalize("NFKC", text), typed=not isinstance(value, str))
         match field:
             case "text":
                 check_length(len(text))
@@ -80,6 +91,8 @@ class FieldReader:
                 return {field: _one_of(words.units, text, ("km", "mi"))}
             case "color" | "fuel":
                 return {field: (words.colours if field == "color" else words.fuels).named(text) or text.lower()}
+            case "id" if re.fullmatch(r"\d+\.0", text):  # as pandas writes whole numbers in a column with gaps
+                return {field: text.removesuffix(".0")}
             case "registration" | "vin":
                 return {field: " ".join(text.upper().split())}
         return {field: " ".join(text.split())}
@@ -120,9 +133,6 @@ def qualifiers(vocabulary: Vocabulary, text: str) -> Fields | None:
 
 def vehicle_named(ontology: Ontology, text: str) -> Fields:
     """Give the year, brand and model in words such as "2019 Peugeot 2008 1.2 Allure", as far as they are sure."""
-    from extractors.readers.phrases import hits_in
-    from extractors.text.lexicon import Fit
-
     hits = [hit for hit in hits_in(ontology, text[:200]) if not hit.respelled and hit.fit != Fit.DOUBTFUL]
     brand = next((hit.concept for hit in hits if hit.kind == "CarBrand"), None)
     models = [

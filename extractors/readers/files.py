@@ -17,7 +17,7 @@ MAX_TEXT_LENGTH = 1_000_000
 MAX_ROW_LENGTH = 10_000_000
 MAX_LINES = 5_000  # damage and cost lines of one report
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1256", "mac-roman")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1256")
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"  # holds an old Office file, or a new one that is encrypted
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from extractors.readers import phrases
 from extractors.readers.vocabulary import AMBIGUOUS, LABEL, Vocabulary, tokens_of
-from extractors.text.lexicon import Fit
+from extractors.text.labels import Fit
 from ontology.places import compose_places, place_on, position_words
 from ontology.readings import damage_read_on, part_read_at
 from ontology.records import Action, CostLine, Finding, Medium, Origin, Side
@@ -64,7 +64,8 @@ class ItemReader:
         read = [(self._with_unread_words(item), self._findings(item)) for item in items]
         is_split = not self._columns.isdisjoint(_SPLIT)
         labour_apart = not is_split and (labour_apart or self.has_labour(item for item, _ in read))
-        findings, lines = [], []
+        findings: list[Finding] = []
+        lines: list[CostLine] = []
         for item, found in read:
             is_whole_cost = len(found) == 1 and not labour_apart
             findings += [replace(finding, cost=item.amount if is_whole_cost else None) for finding in found]

@@ -100,7 +100,7 @@ def _keys_in(text: str, line: Line, cell: Cell, vocabulary: Vocabulary) -> Itera
         ):
             found.append(Pair(meaning, Span(line, start, end), (), False, opens))
     for index, pair in enumerate(found):
-        stops = (later.key.start for later in found[index + 1 :] if later.marked or not pair.marked)
+        stops = (later.key.start for later in found[index + 1 : index + 20] if later.marked or not pair.marked)
         words = text[pair.key.end : next(stops, cell.end)]
         start = pair.key.end + len(words) - len(words.lstrip(" .#°"))
         value = words.lstrip(" .#°").rstrip()

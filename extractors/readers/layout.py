@@ -2,11 +2,11 @@
 
 import re
 import textwrap
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from extractors.readers.fields import plain_characters
 from extractors.readers.files import check_length
 from ontology.records import Origin, Photo
 
@@ -49,6 +49,7 @@ class Line(NamedTuple):
     after_gap: bool = False  # an empty line, or as much space, comes before it
     is_title: bool = False  # by its style
     is_table_row: bool = False  # of a real table, in which nothing wraps
+    y: float = 0  # down its page, in a PDF
 
     @property
     def start(self) -> int:
@@ -112,7 +113,7 @@ class LayoutWriter:
 
 def tidy(text: str) -> str:
     """Drop the white space at the ends of a text and of its lines, but for indents, which columns depend on."""
-    lines = [line.rstrip() for line in unicodedata.normalize("NFC", text).replace("\f", "\n").split("\n")]
+    lines = [line.rstrip() for line in plain_characters(text).replace("\f", "\n").split("\n")]
     return textwrap.dedent("\n".join(lines).strip("\n"))
 
 

@@ -178,7 +178,13 @@ class _TableReader:
             text = self._layout.text[line.start : line.end].replace("\t", " ")
             cue = self._vocabulary.line_cues.at(tokens_of(text))
             is_attached = bool(last) and at - 1 in table.lines and (not line.after_gap or self._is_numbered)
-            if following and at == loose[-1] and "part" not in following.words and len(line.cells) == 1:
+            if (
+                following
+                and at == loose[-1]
+                and "part" not in following.words
+                and len(line.cells) == 1
+                and not self._is_under_damage(line)
+            ):
                 following.words["part"] = text  # its numbers are centred beside a description of two lines
                 following.origins["part"] = self._layout.origin(line, line.start, line.end)
             elif (
@@ -189,12 +195,25 @@ class _TableReader:
                 and text[cue.end :].lstrip().startswith(":")
             ):
                 last.words["note"] = f"{last.words.get('note', '')} {text.partition(':')[2].strip()}".strip()
-            elif following and self._is_section(line, text, last):
+            elif following and self._is_section(line, text, last) and not self._is_under_damage(line):
                 self.section = text
+            elif following and at == loose[-1] and self._is_nearer_to_next(at):
+                for column, found in table.header.sort(line).items():
+                    if column.field in ("part", "damage", "place", "operation"):
+                        words = [*(cell.text for cell in found), following.words.get(column.field, "")]
+                        following.words[column.field] = " ".join(words).strip()
             elif not (last and is_attached and self._extend(last, line, text)):
                 continue
             table.lines.add(at)
         loose.clear()
+
+    def _is_under_damage(self, line: Line) -> bool:
+        return any(column.field == "damage" for column in self._table.header.sort(line))
+
+    def _is_nearer_to_next(self, at: int) -> bool:
+        """Say whether a line starts the row below, as it does where cells are centred from top to bottom."""
+        above, line, below = self._lines[at - 1 : at + 2]
+        return not self._is_numbered and above.page == below.page and below.y - line.y < line.y - above.y - 1
 
     def _is_section(self, line: Line, text: str, last: Item | None) -> bool:
         if self._is_numbered or len(line.cells) > 1 or len(text) > 60 or re.search(r"\d{2}", text):

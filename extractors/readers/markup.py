@@ -2,7 +2,6 @@
 
 import base64
 import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from extractors.readers import files, photos
+from extractors.readers.fields import plain_characters
 from extractors.readers.layout import Layout, LayoutWriter, Line, cells_of_text
 from extractors.readers.options import ReadOptions
 from ontology.errors import InputError
@@ -38,14 +38,14 @@ class _Flow:
         self.page: int | None = None
 
     def paragraph(self, text: str, *, is_title: bool = False) -> None:
-        for written in unicodedata.normalize("NFC", text).split("\n"):
+        for written in plain_characters(text).split("\n"):
             self._writer.add(Line(cells_of_text(written), 1, self._after_gap, is_title, "\t" in written.strip()))
             self._after_gap = not written.strip()
         if text.strip():
             self._caption([text.strip()] * len(self._uncaptioned) if not is_title else [])
 
     def row(self, texts: list[str], *, is_first: bool) -> None:
-        self._writer.add_row([unicodedata.normalize("NFC", text) for text in texts], after_gap=is_first)
+        self._writer.add_row([plain_characters(text) for text in texts], after_gap=is_first)
         if filled := [text.strip() for text in texts if text.strip()]:
             self._caption(
                 filled if len(filled) == len(self._uncaptioned) else [" ".join(filled)] * len(self._uncaptioned)

@@ -133,9 +133,7 @@ def _pictures(page: pypdfium2.PdfPage) -> Iterator[_Picture]:
         box = each.get_bounds()
         if photos.has_photo_size(width, height) and min(box[2] - box[0], box[3] - box[1]) > 60:
             with suppress(pypdfium2.PdfiumError):
-                bitmap = each.get_bitmap()
-                image = bitmap.to_pil().copy()
-                bitmap.close()
+                image = each.get_bitmap().to_pil().copy()
                 yield _Picture(box, image, photos.is_paper(image))
 
 
@@ -163,10 +161,7 @@ def _recognise(page: pypdfium2.PdfPage, scale: float, turn: int, languages: str)
         (x, y), (other_x, other_y) = convert(int(box[0]), int(box[1])), convert(int(box[2]), int(box[3]))
         return min(x, other_x), min(y, other_y), max(x, other_x), max(y, other_y)
 
-    try:
-        return ocr.recognise(bitmap.to_pil(), languages, scale, to_page)
-    finally:
-        bitmap.close()
+    return ocr.recognise(bitmap.to_pil(), languages, scale, to_page)
 
 
 def _caption(lines: Sequence[Line], photo: Box) -> str | None:

@@ -94,7 +94,8 @@ def _is_arabic_letter(character: _Character) -> bool:
 
 def _word(run: list[_Character]) -> Placed:
     if _is_arabic_letter(run[0]):
-        run = sorted(run, key=lambda character: -round(character.upright[2], 1))
+        # The letters of a ligature share one box, and nearly all ligatures start with lam.
+        run = sorted(run, key=lambda character: (-round(character.upright[2], 1), character.text != "ل"))
     text = _LIGATURES.sub(lambda signs: unicodedata.normalize("NFKC", signs[0]), "".join(each.text for each in run))
     lefts, tops, rights, bottoms = zip(*(each.upright for each in run), strict=True)
     edges = list(zip(*(each.box for each in run), strict=True))

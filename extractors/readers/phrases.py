@@ -7,7 +7,8 @@ from typing import NamedTuple, cast
 
 from extractors.readers.vocabulary import Vocabulary, tokens_of
 from extractors.text.folding import fold
-from extractors.text.lexicon import Fit, Hit, Lexicon, head_of
+from extractors.text.labels import Fit
+from extractors.text.lexicon import Hit, Lexicon, head_of
 from extractors.text.tokens import PHRASE_PIECE
 from ontology.loader import Ontology
 from ontology.records import EntityKind, Severity
@@ -76,6 +77,7 @@ def is_all_labels(ontology: Ontology, phrase: str) -> bool:
     )
 
 
+@lru_cache(maxsize=20_000)
 def without_qualifiers(vocabulary: Vocabulary, description: str) -> str:
     """Cut off what only picks a version of the part: "bumper w/o sensor", "hood (ALU)"."""
     cues = vocabulary.line_cues.scan(tokens_of(description))
@@ -87,13 +89,13 @@ def without_qualifiers(vocabulary: Vocabulary, description: str) -> str:
 def part_named(vocabulary: Vocabulary, description: str) -> PartName:
     """Read the part, or the parts joined by "and", that a description is about."""
     ontology = vocabulary.ontology
-    phrase = _REFERENCE.sub(" ", without_qualifiers(vocabulary, description))
+    phrase = _REFERENCE.sub(" ", without_qualifiers(vocabulary, description[:_LONGEST_PHRASE]))
     bracketed = [words for words in _BRACKETS.findall(description) if is_all_labels(ontology, words)]
     positions = positions_in(ontology, " ".join([phrase, *bracketed]))
     joins = [cue for cue in vocabulary.line_cues.scan(tokens_of(phrase)) if cue.meaning.value == "and"]
     edges = [0, *(edge for join in joins for edge in (join.start, join.end)), len(phrase)]
     pieces = [phrase[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    heads = [head for piece in pieces if (head := _head(ontology, piece))]
+    heads = [head for piece in pieces for head in _heads(ontology, piece)]
     completed = _head(ontology, _completed(ontology, phrase)) if not heads else None
     parts = tuple(dict.fromkeys(head.concept for head in ([completed] if completed else heads)))
     sure = bool(heads) and all(head.fit <= Fit.RESPELLED for head in heads)
@@ -106,6 +108,17 @@ def part_named(vocabulary: Vocabulary, description: str) -> PartName:
 
 def is_generic(ontology: Ontology, part: Term) -> bool:
     return bool(ontology.objects(part, DG.genericPart))
+
+
+def _heads(ontology: Ontology, phrase: str) -> list[Hit]:
+    """Read commas: "hood, roof" is a list, but "wheel, alloy" and "mirror, body coloured" are one part each."""
+    first, *others = phrase.split(",")
+    head = _head(ontology, first)
+    if not head or head.fit > Fit.RESPELLED or is_generic(ontology, head.concept):
+        return list(filter(None, [_head(ontology, phrase)]))
+    listed = (_head(ontology, other) for other in others if is_all_labels(ontology, other))
+    kin = {*ontology.superclasses(head.concept), *ontology.subclasses(head.concept)}
+    return [head, *(each for each in listed if each and each.fit == Fit.EXACT and each.concept not in kin)]
 
 
 def _head(ontology: Ontology, phrase: str) -> Hit | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from extractors.readers.layout import Box, Cell, LayoutWriter, Line, Word
+from extractors.readers.layout import Box, Cell, LayoutWriter, Line, Word, around
 from extractors.text.folding import is_arabic
 
 BARS = "|│║"
@@ -36,7 +36,7 @@ def write_page(writer: LayoutWriter, words: Sequence[Placed], page: int, width: 
             row[0].height, previous[0].height
         )
         goes_on = was_paragraph and len(cells) == 1 and not after_gap and _wraps(previous, row, margin)
-        writer.add(Line(cells, page, after_gap), " " if goes_on else "\n")
+        writer.add(Line(cells, page, after_gap, y=row[0].y), " " if goes_on else "\n")
         previous, was_paragraph = row, len(cells[-1].text) > 40
 
 
@@ -66,20 +66,31 @@ def _cell(group: list[Placed]) -> Cell:
     text, words = "", []
     ordered = _in_reading_order(group)
     for before, word in pairwise([ordered[0], *ordered]):
-        touches = max(word.left - before.right, before.left - word.right) < 0.08 * word.height
-        text += "" if touches else " "
+        text += "" if _touch(before, word) else " "
         words.append(Word(len(text), len(text) + len(word.text), word.box))
         text += word.text
     return Cell(text, 0, group[0].left, group[-1].right, tuple(words))
 
 
+def _touch(one: Placed, other: Placed) -> bool:
+    return max(other.left - one.right, one.left - other.right) < 0.08 * other.height
+
+
 def _in_reading_order(group: list[Placed]) -> list[Placed]:
     """Turn Arabic round, but not the runs of Latin words and numbers within it."""
-    runs = [
-        list(run) for _, run in groupby(group, lambda word: word.text.isascii() and any(map(str.isalnum, word.text)))
-    ]
     if not any(is_arabic(word.text) for word in group):
         return group
+    joined = group[:1]
+    for word in group[1:]:  # the pieces of 03/04/2025 must not be turned
+        last = joined[-1]
+        if _touch(last, word) and not re.search("[\u0621-\u064a]", last.text + word.text):
+            joined[-1] = last._replace(text=last.text + word.text, right=word.right, box=around([last.box, word.box]))
+        else:
+            joined.append(word)
+    runs = [
+        list(run) for _, run in groupby(joined, lambda word: word.text.isascii() and any(map(str.isalnum, word.text)))
+    ]
+
     turned = [run[::-1] if any(is_arabic(word.text) for word in run) else run for run in runs]
     return [word for run in (turned[::-1] if _reads_leftwards(group) else turned) for word in run]
 

@@ -22,6 +22,7 @@ from extractors.readers.vocabulary import AMBIGUOUS, LABEL
 from ontology.errors import InputError
 from ontology.records import Origin, Rejection, Report
 
+_SUMS = ("total", "gross", "net", "subtotal")
 _IDENTITIES = (("id",), ("claim_number",), ("vin", "date"), ("registration", "date"))
 
 
@@ -65,7 +66,7 @@ class RowReader:
                 except InputError as error:
                     yield Rejection(row.where, str(error))
                     continue
-                if self._is_sum(row, header):
+                if self._is_footer(row):
                     continue
                 if header.has_lines:
                     groups.add(key := self._key(row, header, key), row)
@@ -117,6 +118,10 @@ class RowReader:
                 if is_a_lines:
                     item.numbers[name] = found.pop(name)
                 draft.state(found)
+        if (printed := self._vocabulary.sums.named(item.words.get("part", ""))) in _SUMS:  # the report's own total
+            if printed != "subtotal" and item.amount is not None:
+                draft.fields |= {"total": item.amount} | ({} if printed == "total" else {"tax_basis": printed})
+            return
         draft.items += self._items(draft, item, damages, header, number)
 
     def _items(
@@ -125,7 +130,7 @@ class RowReader:
         """Give the row's lines. Without a part column, a damage cell is a category, or else prose."""
         kinds = []
         for column, text in damages:
-            if not header.costs_are_of_lines:
+            if not header.costs_are_of_lines and not (self._context.codes and text.isdecimal()):
                 is_category = self._vocabulary.losses.meanings(text) or phrases.is_all_labels(
                     self._vocabulary.ontology, text
                 )
@@ -224,15 +229,11 @@ class RowReader:
         is_cell_of_grid = row.where.startswith("row")
         return previous if previous and has_identity and is_bare and is_cell_of_grid else f"\0{row.where}"
 
-    def _is_sum(self, row: Row, header: Header) -> bool:
-        """Say whether a row is the "Total" under a table or a group of lines, which has nothing else but numbers."""
-        words = (value for value in row.values if isinstance(value, str) and value.strip())
-        if self._vocabulary.sums.named(first := next(words, "")) not in ("total", "subtotal", "net", "gross"):
-            if "part" not in header.fields:
-                return False
-            first = self._cells(row, header).get("part", "")
-            return self._vocabulary.sums.named(first) in ("total", "subtotal", "net", "gross")
-        return all(NUMBER.search(text) and len(text) < 25 for text in words)
+    def _is_footer(self, row: Row) -> bool:
+        """Say whether a row is the "Total" under a table, which has nothing else but numbers."""
+        words = (text for value in row.values if (text := as_text(value)))
+        is_sum = self._vocabulary.sums.named(next(words, "")) in _SUMS
+        return is_sum and all(NUMBER.search(text) and len(text) < 25 for text in words)
 
     def _note_varying(self, rows: Sequence[Row]) -> None:
         seen: dict[str, str] = {}

@@ -1,12 +1,13 @@
-"""Gives the rows of CSV, spreadsheet, JSON and Parquet files, without holding a streamed file in memory."""
+"""Gives the rows of CSV files and spreadsheets, and finds their header."""
 
 import csv
-import json
+import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,8 +20,8 @@ from ontology.errors import InputError
 
 HEADER_WITHIN = 50  # rows that are not empty
 _DELIMITERS = "\x1f,;\t|"  # the first is in no file, and stands for a table of one column
-_PARSED_WHOLE = 32 * files.MEGABYTE
-_DEEPEST = 8
+_FORMULA_WITHOUT_RESULT = re.compile(rb'(?<!t="str")><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_NOT_CALCULATED = "it has a formula that was never calculated: open the workbook in a spreadsheet and save it"
 
 
 class Cells(NamedTuple):
@@ -64,12 +65,15 @@ def find_table(grids: Iterable[Grid], names: ColumnNames) -> Table | None:
     """Find the header: among the first rows of some readings of a file, the row that names the most fields."""
     best = None
     for grid in grids:
-        with closing(grid()) as rows:  # type: ignore[type-var]
-            for cells in islice((cells for cells in islice(rows, 10_000) if _has_values(cells.values)), HEADER_WITHIN):
-                row = [as_text(value) for value in cells.values]
-                if (score := names.score(row)) > (best.score if best else 0):
-                    width = max(at for at, name in enumerate(row) if name) + 1
-                    best = Table(grid, cells.number, tuple(row[:width]), score)
+        filled = (cells for cells in islice(grid(), 10_000) if _has_values(cells.values))
+        rows = [
+            (cells.number, [as_text(value)[:200] for value in cells.values]) for cells in islice(filled, HEADER_WITHIN)
+        ]
+        for (number, row), (next_number, below) in pairwise([*rows, (0, [])]):
+            if (score := names.score(row)) > (best.score if best else 0):
+                header = tuple(row[: max(at for at, name in enumerate(row) if name) + 1])
+                with_units = names.with_units(header, below)
+                best = Table(grid, next_number if with_units else number, with_units or header, score)
     return best
 
 
@@ -122,14 +126,30 @@ def sheets(path: Path, options: ReadOptions) -> dict[str, Grid]:
     return {name: partial(_streamed_sheet if is_streamed else _whole_sheet, path, name) for name in wanted}
 
 
-def _streamed_sheet(path: Path, name: str) -> Iterator[Cells]:
+def _streamed_sheet(path: Path, name: str, *, formulas: bool = False) -> Iterator[Cells]:
     from openpyxl import load_workbook
 
     warnings.filterwarnings("ignore", module="openpyxl")  # about styles and validation, which are not read
-    with files.refusing(path.suffix), closing(load_workbook(path, read_only=True, data_only=True)) as workbook:
-        if hasattr(sheet := workbook[name], "reset_dimensions"):  # a chart has no cells
-            sheet.reset_dimensions()  # other programs often write them wrong
-            yield from (Cells(number, values) for number, values in enumerate(sheet.iter_rows(values_only=True), 1))
+    with files.refusing(path.suffix), closing(load_workbook(path, read_only=True, data_only=not formulas)) as workbook:
+        if not hasattr(sheet := workbook[name], "reset_dimensions"):  # a chart has no cells
+            return
+        sheet.reset_dimensions()  # other programs often write them wrong
+        written = _streamed_sheet(path, name, formulas=True) if not formulas and _lacks_results(path) else None
+        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+            is_unknown = written and any(
+                value is None and formula for value, formula in zip(values, next(written).values, strict=False)
+            )
+            yield Cells(number, values, _NOT_CALCULATED if is_unknown else None)
+
+
+def _lacks_results(path: Path) -> bool:
+    """Say whether a script wrote the workbook's formulas, so that their results are not in the file."""
+    with zipfile.ZipFile(path) as archive:
+        for member in (name for name in archive.namelist() if name.startswith("xl/worksheets/sheet")):
+            with archive.open(member) as sheet:
+                if _FORMULA_WITHOUT_RESULT.search(sheet.read(files.MEGABYTE)):
+                    return True
+    return False
 
 
 def _whole_sheet(path: Path, name: str) -> Iterator[Cells]:
@@ -148,111 +168,5 @@ def cells_of_layout(layout: Layout) -> Iterator[Cells]:
             yield Cells(number, [texts.get(column, "") for column in range(max(texts) + 1)])
 
 
-def json_lines(path: Path, options: ReadOptions) -> Iterator[Row]:
-    with files.open_text(path, options.encoding) as file:
-        for number, line in enumerate(files.lines_of(file), 1):
-            try:
-                if line.strip() and not line.lstrip().startswith(("#", "//")):
-                    yield from rows_of_record(_parse(line), f"line {number}")
-            except InputError as error:
-                yield Row(f"line {number}", problem=str(error))
-
-
-def json_records(path: Path, options: ReadOptions) -> Iterator[Row]:
-    """Read a list of reports, an object that holds such a list, one report, or JSON Lines under the wrong name."""
-    with files.open_text(path, options.encoding) as file:
-        start = file.read(4096).lstrip("\ufeff \t\n")
-    if start.startswith("[") and path.stat().st_size > _PARSED_WHOLE:
-        records: Iterable[Any] = _streamed_list(path, options)
-    elif start.startswith("{") and "}\n{" in start.replace("\n\n", "\n"):
-        yield from json_lines(path, options)
-        return
-    else:
-        records = _records_in(_parse(files.read_text(path, options.encoding)))
-    for number, record in enumerate(records, 1):
-        yield from rows_of_record(record, f"record {number}")
-
-
-def _streamed_list(path: Path, options: ReadOptions) -> Iterator[Any]:
-    import ijson
-
-    warnings.filterwarnings("ignore", "ijson works by reading bytes")
-    with files.open_text(path, options.encoding) as file, files.refusing(".json"):
-        yield from ijson.items(file, "item")
-
-
-def _records_in(content: Any) -> list[Any]:
-    if isinstance(content, list):
-        return content
-    lists = [value for value in content.values() if _is_records(value)] if isinstance(content, dict) else []
-    is_envelope = (
-        len(lists) == 1 and not content.keys() & {"id", "text"} and not lists[0][0].keys() & {"part", "damage"}
-    )
-    return lists[0] if is_envelope or (len(lists) == 1 and "id" in lists[0][0] and "id" not in content) else [content]
-
-
-def _parse(text: str) -> Any:
-    try:
-        return json.loads(text, strict=False)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}" if "\n" in text.strip() else f"character {error.pos + 1}"
-        ending = ": is it truncated?" if error.pos >= len(text.rstrip()) or "Unterminated" in error.msg else ""
-        raise InputError(f"it is not valid JSON ({error.msg.removesuffix(' at')} at {place}){ending}") from error
-    except (RecursionError, ValueError) as error:
-        raise InputError("its JSON is nested too deeply, or has a number that is too long") from error
-
-
-def parquet(path: Path, options: ReadOptions) -> Iterator[Row]:
-    import polars
-
-    with files.refusing(path.suffix):
-        table, number = polars.scan_parquet(path, glob=False), 0
-        while (batch := table.slice(number, 50_000).collect()).height:
-            for record in batch.iter_rows(named=True):
-                number += 1
-                yield from rows_of_record(record, f"row {number}")
-
-
-def rows_of_record(record: Any, where: str) -> Iterator[Row]:
-    """Give an object as one row, or as several with one `where` if it holds a list of damages or cost lines."""
-    if not isinstance(record, Mapping):
-        yield Row(where, problem="it is not an object of fields")
-        return
-    if not any(isinstance(value, dict | list) for value in record.values()):
-        yield Row(where, tuple(str(key).strip() for key in record), list(record.values()))
-        return
-    flat = dict(_flattened(record, "", _DEEPEST))
-    lines = [line for name in list(flat) if _is_records(flat[name]) for line in _lines_in(name, flat)]
-    for line in lines or [{}]:
-        # Beside lines, the object's own cost is the total.
-        own = {"total" if lines and name.casefold() == "cost" else name: value for name, value in flat.items()}
-        yield Row(where, (*own, *line), [*own.values(), *line.values()])
-
-
-def _lines_in(name: str, flat: dict[str, Any]) -> list[dict[str, Any]]:
-    records = flat.pop(name)
-    if name.casefold() == "photos":
-        flat[name] = [next(iter(record.values()), None) for record in records]
-        return []
-    lines = [dict(_flattened(record, "", _DEEPEST)) for record in records]
-    # A line's own id is not the report's, and the "type" of a damage is its kind.
-    renamed = {"id": "line", "type": "damage" if not any("damage" in line for line in lines) else "type"}
-    return [{renamed.get(key, key): value for key, value in line.items()} for line in lines]
-
-
-def _flattened(record: Mapping[Any, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
-    for key, value in record.items():
-        if isinstance(value, dict) and not depth:
-            raise InputError(f"its objects are nested more than {_DEEPEST} deep")
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.", depth - 1)
-        else:
-            yield f"{prefix}{key}".strip(), value
-
-
-def _is_records(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
-
-
 def _has_values(values: Sequence[Any]) -> bool:
-    return any(value is not None and (not isinstance(value, str) or value.strip()) for value in values)
+    return any(value is not None and (not isinstance(value, str) or value.strip(" \t\n\xa0`-")) for value in values)

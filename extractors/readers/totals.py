@@ -187,7 +187,7 @@ def _discount(sums: Sequence[Sum], after: Sum | None = None) -> Decimal:
 
 
 def _added(lines: Sequence[CostLine]) -> Decimal:
-    return sum((line.amount or 0 for line in lines), Decimal(0))
+    return sum((line.amount for line in lines if line.amount), Decimal(0))
 
 
 def _agree(one: Decimal, other: Decimal) -> bool:

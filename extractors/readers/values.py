@@ -14,7 +14,7 @@ from extractors.readers.keys import Pair, Span, pairs_in
 from extractors.readers.layout import Layout, Line, layout_of_text
 from extractors.readers.vocabulary import AMBIGUOUS, Meaning, Vocabulary, tokens_of
 from extractors.text.folding import fold
-from extractors.text.lexicon import Fit
+from extractors.text.labels import Fit
 from ontology.errors import InputError
 from ontology.records import Origin
 from ontology.terms import DG
@@ -28,8 +28,9 @@ _DATE = re.compile(
 )
 _AMOUNT = re.compile(rf"(?:[-−] ?)?(?:(?:[A-Z]{{0,2}}[$€£]|[A-Z]{{3}}) ?)?-?{NUMBER.pattern}")
 _LONE_MILEAGE = re.compile(
-    rf"(?:^|(?<=[,;(\n،])|(?<=[.-] )) *((?=\d[\d\s.,]{{3}}){NUMBER.pattern} ?[^\W\d]{{2,10}}) *(?=$|[,;.)\n،]| -)"
+    rf"(?:^|(?<=[,;.،-] ))((?=\d[\d ,.]{{3}}){NUMBER.pattern} ?[^\W\d]{{2,10}}) *(?=$|[,;.،]| -)"
 )
+_OPENING = 80  # characters at the start of a text, in which the car is introduced
 _NOT_FROM_FREE_TEXT = frozenset({"id", "claim_number"})
 
 
@@ -38,6 +39,10 @@ class Value(NamedTuple):
     fields: Fields
     pair: Pair
     span: Span
+
+    @staticmethod
+    def without_key(field: str, fields: Fields, span: Span) -> "Value":
+        return Value(field, fields, Pair(Meaning(AMBIGUOUS, field, None, ""), span, (span,), False, False), span)
 
 
 class ValueReader:
@@ -96,7 +101,11 @@ class ValueReader:
             case "mileage" | "price" if amount := self.amount_at(written, field):
                 stated = stated_in(vocabulary, self._text[pair.key.start : pair.key.end])
                 is_whole = pair.marked or "mileage_unit" in amount[1] or amount[0] == clause
-                return (0, amount[0], stated | amount[1]) if is_whole and amount[1][field] >= 0 else None
+                return (
+                    (0, amount[0], stated | amount[1])
+                    if is_whole and amount[1][field] >= (0 if pair.marked else 1000)
+                    else None
+                )
             case "year" if pair.marked and re.fullmatch(r"\d{4}", clause):
                 return 0, clause, self.fields.read(field, clause)
             case "vehicle" if pair.marked and (vehicle := vehicle_named(vocabulary.ontology, clause)):
@@ -190,24 +199,29 @@ def _doubt(value: Value) -> bool:
 
 
 def unkeyed(layout: Layout, lines: Sequence[Line], reader: ValueReader, vocabulary: Vocabulary) -> Iterator[Value]:
-    """Find the values whose shape alone says what they are: a VIN, a plate, or a mileage that is a clause by itself."""
+    """Find the values whose shape alone says what they are: a VIN, a plate, or the mileage that introduces the car."""
     for line in lines:
         found = [
             (field, *match.span())
             for field, pattern in vocabulary.patterns.items()
             for match in pattern.finditer(layout.text, line.start, line.end)
         ]
-        found += [
-            ("mileage", line.start + match.start(1), line.start + match.end(1))
-            for match in _LONE_MILEAGE.finditer(layout.text[line.start : line.end])
-        ]
+        found += _opening_mileage(layout.text, vocabulary) if line.start == 0 else []
         for field, start, end in found:
             with suppress(InputError):
-                fields, span = reader.fields.read(field, layout.text[start:end]), Span(line, start, end)
+                fields = reader.fields.read(field, layout.text[start:end])
                 if field != "mileage" or "mileage_unit" in fields:
-                    yield Value(
-                        field, fields, Pair(Meaning(AMBIGUOUS, field, None, ""), span, (span,), False, False), span
-                    )
+                    yield Value.without_key(field, fields, Span(line, start, end))
+
+
+def _opening_mileage(text: str, vocabulary: Vocabulary) -> list[tuple[str, int, int]]:
+    """Find the text's only distance, if it is a clause of its own and comes before any part or damage."""
+    match = _LONE_MILEAGE.search(text[: 2 * _OPENING].partition("\n")[0])
+    if not match or match.start() > _OPENING or sum(unit != "h" for unit in vocabulary.units.within(text)) != 1:
+        return []
+    before = phrases.hits_in(vocabulary.ontology, text[: match.start()])
+    is_of_a_fault = any(hit.kind in ("CarParts", "Damage") and hit.fit <= Fit.RESPELLED for hit in before)
+    return [] if is_of_a_fault else [("mileage", *match.span(1))]
 
 
 def own_values(
@@ -253,7 +267,8 @@ def fields_in_text(text: str, context: Context, given: Fields) -> tuple[Fields, 
         for pair in pairs
         if pair.meaning.value in ("total", "gross", "net") and pair.marked and pair.opens and pair.places
     ]
-    if len(totals) == 1 and not {"cost", "total"}.intersection(given):
+    is_aside = bool(totals) and text[: totals[0].key.start].rstrip().endswith("(")  # the cost of one thing among others
+    if len(totals) == 1 and not is_aside and not {"cost", "total"}.intersection(given):
         _, start, end = totals[0].places[0]
         with suppress(InputError):
             if (amount := reader.amount_at(text[start:end])) and _is_money(amount[1], given):

@@ -76,7 +76,9 @@ class Keywords:
 
     def meanings(self, name: str) -> Sequence[Meaning]:
         """List what the whole of a short text can mean, the surest first."""
-        return self._meanings.get(squash(name), ()) if len(name) < 100 else ()
+        if len(name) > 100:
+            return ()
+        return self._meanings.get(squash(name)) or self._meanings.get(squash(name.lower()), ())
 
     def named(self, name: str) -> str | None:
         return next((meaning.value for meaning in self.meanings(name)), None)

@@ -3,17 +3,51 @@
 import datetime
 import io
 import zipfile
+from contextlib import suppress
+from pathlib import Path
 
 import docx
 import pypdfium2
 import pytest
+from fpdf import FPDF
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
 from extractors.readers import files
+from extractors.readers.context import Context
 from extractors.readers.dispatch import ReadOptions, read_paths, report_from_fields
+from extractors.readers.documents import read_document
+from extractors.readers.layout import layout_of_text
 from ontology.errors import InputError
 from ontology.loader import load_ontology
 
+DEJAVU = Path("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf")
+PIECES = [
+    *"\n\n\n\t:!(",
+    " ",
+    "   ",
+    " ! ",
+    *[
+        "Part",
+        "Qty",
+        "Cost",
+        "Total",
+        "TVA",
+        "Plate",
+        "Date",
+        "km",
+        "Note:",
+        "door",
+        "Repl",
+        "1",
+        "2,50",
+        "1.234",
+        "€",
+        "AB-123-CD",
+        "Options",
+    ],
+]
 FIELDS = (
     "registration",
     "vin",
@@ -67,6 +101,8 @@ def fields_of(report):
         ("Timing belt changed, 60,000 miles, door dented", {}),
         ("Heurté par un véhicule immatriculé AB-123-CD", {}),
         ("Accrochage entre AB-123-CD et EF-456-GH", {}),
+        ("Gearbox failed, 60,000 miles. Fixed in 2021 (70,000 miles)", {}),
+        ("Pare-brise fissuré (coût : 90 €) et porte rayée", {}),
         ("Date: 03/04/2025. Door dented", {}),
         ("Renewal date: 2025-01-01. Policy: 12 Purchase price: 9000", {}),
         ("Door dented.\nThird party:\nRegistration: XY12 ZZZ", {}),
@@ -88,9 +124,9 @@ def test_a_label_from_an_extension_is_a_key_and_a_column(tmp_path):
         "<https://w3id.org/damagegraph/field/registration> <http://www.w3.org/2004/02/skos/core#altLabel> 'Kennz'@de ."
     )
     ontology = load_ontology([tmp_path / "labels.ttl"])
-    for given in ({"text": "Kennz: B-MW 123"}, {"text": "Dent", "KENNZ": "B-MW 123"}):
-        assert report_from_fields(given, ontology).registration == "B-MW 123"
-        assert report_from_fields(given, load_ontology()).registration is None
+    for fields in ({"text": "Kennz: B-MW 123"}, {"text": "Dent", "KENNZ": "B-MW 123"}):
+        assert report_from_fields(fields, ontology).registration == "B-MW 123"
+        assert report_from_fields(fields, load_ontology()).registration is None
 
 
 def test_plain_prose_is_left_whole(one):
@@ -128,6 +164,55 @@ def test_a_sentence_that_wraps_in_a_pdf_stays_one_sentence(one, pdf):
     start = "In the yard this morning, with the owner present and in good light, we found a long and deep scratch on"
     page = [(40, 50, start), (40, 63, "the left door."), (40, 76, "Roof dented")]
     assert one("a.pdf", pdf(page, size=11)).text == f"{start} the left door.\nRoof dented"
+
+
+def test_cells_that_are_centred_from_top_to_bottom(one, stated):
+    document = FPDF(unit="pt")
+    document.set_font("Helvetica", size=9)
+    document.add_page()
+    with document.table(col_widths=(2, 2, 1, 1, 1), text_align="CENTER") as table:
+        table.row(["Part", "Damage type", "Action", "Cost", "Fitter"])
+        table.row(["Left door mirror, body coloured and of the heated type", "Cracked", "Replace", "120.00", "A"])
+        table.row(["Bonnet", "Deep scratch running all the way from one side to the other", "Repair", "300.00", "B"])
+    report = one("a.pdf", bytes(document.output()))
+    assert stated(report, "cost") == [("Mirrors", "left", "Crack", 120), ("Hood", None, "Scratch", 300)]
+
+
+def test_a_page_that_is_stored_on_its_side(one, pdf):
+    upright = pdf([(50, 50, "Plate:"), (50, 64, "Make:"), (120, 50, "AB12 CDE"), (120, 64, "Kia")])
+    turned, content = pypdfium2.PdfDocument.new(), io.BytesIO()
+    drawing = pypdfium2.PdfDocument(upright).page_as_xobject(0, turned).as_pageobject()
+    drawing.transform(pypdfium2.PdfMatrix().rotate(90, ccw=True).translate(842, 0))
+    (page := turned.new_page(842, 595)).insert_obj(drawing)
+    page.gen_content()
+    turned.save(content)
+    assert one("a.pdf", content.getvalue()).text == "Plate:\tAB12 CDE\nMake:\tKia"
+
+
+@pytest.mark.skipif(not DEJAVU.exists(), reason="the DejaVu fonts are not installed")
+def test_an_arabic_pdf_is_read_from_right_to_left(one, stated):
+    document, lines = FPDF(unit="pt"), ["التاريخ: 03/04/2025", "العداد: 45000 كم", "خدش عميق في الباب الأمامي الأيسر."]
+    document.add_font("dejavu", fname=DEJAVU)
+    document.set_font("dejavu", size=11)
+    document.set_text_shaping(True, direction="rtl")
+    document.add_page()
+    for row in [*([line] for line in lines), ["التكلفة", "الضرر", "القطعة"], ["1500.00", "مكسور", "الصدام الخلفي"]]:
+        for text in row:
+            document.cell(510 / len(row), 18, text, align="R")
+        document.ln()
+    report = one("a.pdf", bytes(document.output()))
+    assert report.text.splitlines()[:3] == lines
+    assert (report.date, report.mileage) == (datetime.date(2025, 4, 3), 45000)
+    assert stated(report, "cost") == [("Bumper", "rear", "Breakage", 1500)]
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_any_jumble_of_keys_and_cells_is_read_with_spans_inside_its_text(text):
+    with suppress(InputError):
+        report = read_document(layout_of_text(text), Context(load_ontology(), ReadOptions()))
+        spans = [*(report.prose or ()), *((origin.start, origin.end) for origin in report.field_origins.values())]
+        assert all(0 <= start < end <= len(text) for start, end in spans)
 
 
 def test_a_table_of_damages_in_a_document(one, stated):

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from odf import opendocument, table, text
 
-from extractors.readers import tables
+from extractors.readers import objects
 from extractors.readers.dispatch import ReadOptions, read_paths, report_from_fields
 from kg.identity import content_digest
 from ontology.errors import InputError
@@ -83,6 +83,11 @@ def parquet():
 SAVED = {
     "windows.csv": lambda: FRENCH.encode("cp1252"),
     "bom.csv": lambda: FRENCH.encode("utf-8-sig"),
+    "pandas.csv": lambda: (
+        CLEAN.replace("\n1,", "\n1.0,").replace("Capot ", "Capot\xa0").replace("1234.56", "１２３４．５６")
+    ),
+    "units.csv": lambda: CLEAN.replace("\n", "\n,,,,km,,€,,,\n", 1),
+    "list.jsonl": lambda: json.dumps(RECORDS, default=str, indent=1),
     "arabic.csv": lambda: ARABIC,
     "american.tsv": lambda: AMERICAN,
     "unicode.txt": lambda: AMERICAN.encode("utf-16"),
@@ -118,7 +123,7 @@ def test_every_way_of_saving_gives_the_clean_file_s_reports(read, name):
 
 
 def test_a_large_json_list_is_streamed_to_the_same_reports(read, monkeypatch):
-    monkeypatch.setattr(tables, "_PARSED_WHOLE", 0)
+    monkeypatch.setattr(objects, "_PARSED_WHOLE", 0)
     assert said(read("a.json", SAVED["a.json"]())) == said(read("clean.csv", CLEAN))
 
 
@@ -184,7 +189,7 @@ def test_another_column_can_decide_and_a_typed_number_is_never_in_doubt(one):
     ],
 )
 def test_a_bad_row_is_named_and_the_rest_is_read(read, row, cause):
-    first, bad, last = read("a.csv", f"id,text,cost\n1,Dent,N/A\n{row}\n3,Dent,-\n")
+    first, bad, last = read("a.csv", f"id,text,cost\n1,Dent,N/A\n{row}\n3,Dent,NaN\n")
     assert (first.id, last.id, last.cost) == ("1", "3", None)
     assert bad.where.endswith("a.csv, row 3") and cause in bad.reason
 
@@ -268,6 +273,15 @@ def test_a_damage_column_alone_holds_categories_or_prose(read, stated):
     assert (prose.text, prose.findings) == ("hood dented roof scratched", ())
 
 
+def test_a_total_row_with_an_id_is_its_report_s_cost(one):
+    report = one("a.csv", "id,part,damage,cost\n1,hood,dent,90\n1,Total TTC,,108")
+    assert (report.cost, report.tax_basis, len(report.cost_lines)) == (108, "gross", 1)
+
+
+def test_a_formula_without_its_result_is_not_an_empty_cell(why):
+    assert "row 2: it has a formula" in why("a.xlsx", xlsx(a=[["text", "cost"], ["Dent", "=2*50"], ["Rust", None]]))
+
+
 def test_each_sheet_is_read_or_named(read):
     content = xlsx(May=[["text"], ["Dent"]], Legend=[["a", "b"]], June=[["text"], ["Rust"]])
     may, legend, june = read("a.xlsx", content)
@@ -302,8 +316,8 @@ def test_codes_are_never_guessed(why):
 
 def test_grouping_takes_no_more_memory_for_more_rows(tmp_path):
     def peak(rows):
-        lines = (f"{at % (rows // 2)},hood,dent,{'dent ' * 400}\n" for at in range(rows))
-        (tmp_path / "a.csv").write_text("id,part,damage,note\n" + "".join(lines))
+        lines = (f"{at % (rows // 2)},hood,dent,{'x' * 50_000}\n" for at in range(rows))
+        (tmp_path / "a.csv").write_text("id,part,damage,blob\n" + "".join(lines))
         tracemalloc.start()
         assert (
             sum(isinstance(each, Report) for each in read_paths([tmp_path / "a.csv"], ReadOptions(), load_ontology()))
@@ -314,7 +328,7 @@ def test_grouping_takes_no_more_memory_for_more_rows(tmp_path):
         return size
 
     peak(2)
-    assert peak(600) < peak(200) + 200_000  # the rows added hold 800,000 bytes
+    assert peak(200) < peak(60) + 2_000_000  # the rows added hold 7,000,000 bytes
 
 
 def test_the_honda_lines_load_with_their_mapping(shared_data):

@@ -1,0 +1,129 @@
+"""Gives the objects of JSON, JSON Lines and Parquet files as rows."""
+
+import json
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from extractors.readers import files
+from extractors.readers.options import ReadOptions
+from extractors.readers.tables import Row
+from ontology.errors import InputError
+
+_PARSED_WHOLE = 32 * files.MEGABYTE
+_DEEPEST = 8
+
+
+def json_lines(path: Path, options: ReadOptions) -> Iterator[Row]:
+    with files.open_text(path, options.encoding) as file:
+        for number, line in enumerate(files.lines_of(file), 1):
+            if number == 1 and re.match(r"\s*(\[\s*($|\{)|\{\s*$)", line):  # plain JSON under the wrong name
+                yield from json_records(path, options)
+                return
+            try:
+                if line.strip() and not line.lstrip().startswith(("#", "//", "```")):
+                    yield from rows_of_record(_parse(line), f"line {number}")
+            except InputError as error:
+                yield Row(f"line {number}", problem=str(error))
+
+
+def json_records(path: Path, options: ReadOptions) -> Iterator[Row]:
+    """Read a list of reports, an object that holds such a list, one report, or JSON Lines under the wrong name."""
+    with files.open_text(path, options.encoding) as file:
+        start = file.read(1 << 16).lstrip("\ufeff \t\n")
+    if start.startswith("[") and path.stat().st_size > _PARSED_WHOLE:
+        records: Iterable[Any] = _streamed_list(path, options)
+    elif re.match(r"\{.*\}\s*\n\s*\{", start):
+        yield from json_lines(path, options)
+        return
+    else:
+        records = _records_in(_parse(files.read_text(path, options.encoding)))
+    for number, record in enumerate(records, 1):
+        yield from rows_of_record(record, f"record {number}")
+
+
+def _streamed_list(path: Path, options: ReadOptions) -> Iterator[Any]:
+    import ijson
+
+    warnings.filterwarnings("ignore", "ijson works by reading bytes")
+    with files.open_text(path, options.encoding) as file, files.refusing(".json"):
+        yield from ijson.items(file, "item")
+
+
+def _records_in(content: Any) -> list[Any]:
+    if isinstance(content, list):
+        return content
+    lists = [value for value in content.values() if _is_records(value)] if isinstance(content, dict) else []
+    is_envelope = (
+        len(lists) == 1 and not content.keys() & {"id", "text"} and not lists[0][0].keys() & {"part", "damage"}
+    )
+    return lists[0] if is_envelope or (len(lists) == 1 and "id" in lists[0][0] and "id" not in content) else [content]
+
+
+def _parse(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}" if "\n" in text.strip() else f"character {error.pos + 1}"
+        ending = ": is it truncated?" if error.pos >= len(text.rstrip()) or "Unterminated" in error.msg else ""
+        raise InputError(f"it is not valid JSON ({error.msg.removesuffix(' at')} at {place}){ending}") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError("its JSON is nested too deeply, or has a number that is too long") from error
+
+
+def parquet(path: Path, options: ReadOptions) -> Iterator[Row]:
+    import polars
+
+    with files.refusing(path.suffix):
+        table, number = polars.scan_parquet(path, glob=False), 0
+        while (batch := table.slice(number, 50_000).collect()).height:
+            for record in batch.iter_rows(named=True):
+                number += 1
+                yield from rows_of_record(record, f"row {number}")
+
+
+def rows_of_record(record: Any, where: str) -> Iterator[Row]:
+    """Give an object as one row, or as several with one `where` if it holds a list of damages or cost lines."""
+    if not isinstance(record, Mapping):
+        yield Row(where, problem="it is not an object of fields")
+        return
+    if not any(isinstance(value, dict | list) for value in record.values()):
+        yield Row(where, tuple(str(key).strip() for key in record), list(record.values()))
+        return
+    try:
+        flat = dict(_flattened(record, "", _DEEPEST))
+        lines = [line for name in list(flat) if _is_records(flat[name]) for line in _lines_in(name, flat)]
+    except InputError as error:
+        yield Row(where, problem=str(error))
+        return
+    for line in lines or [{}]:
+        # Beside lines, the object's own cost is the total.
+        own = {"total" if lines and name.casefold() == "cost" else name: value for name, value in flat.items()}
+        yield Row(where, (*own, *line), [*own.values(), *line.values()])
+
+
+def _lines_in(name: str, flat: dict[str, Any]) -> list[dict[str, Any]]:
+    records = flat.pop(name)
+    if name.casefold() == "photos":
+        flat[name] = [next(iter(record.values()), None) for record in records]
+        return []
+    lines = [dict(_flattened(record, "", _DEEPEST)) for record in records]
+    # A line's own id is not the report's, and the "type" of a damage is its kind.
+    renamed = {"id": "line", "type": "damage" if not any("damage" in line for line in lines) else "type"}
+    return [{renamed.get(key, key): value for key, value in line.items()} for line in lines]
+
+
+def _flattened(record: Mapping[Any, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict) and not depth:
+            raise InputError(f"its objects are nested more than {_DEEPEST} deep")
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.", depth - 1)
+        else:
+            yield f"{prefix}{key}".strip(), value
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
