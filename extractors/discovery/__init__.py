@@ -1,0 +1,1 @@
+"""Finds in reports the terms that the ontology lacks, and how they hang together."""
