@@ -37,6 +37,7 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
     def form_choices() -> dict[str, object]:
         return {
             "places": PLACES,
+            "reads_photos": lambda: bool(graph.recipe.photo_model),
             "severities": get_args(Severity),
             "choices": lambda kind: choices(ontology(), kind, label_language()),
             "describe": lambda correction: describe(correction, ontology()),
@@ -58,8 +59,8 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
         if not (report_id := report_id or request.args.get("id")):
             return listing()
         review = Review(graph, report_id)
-        why = request.args.get("why", type=int)
-        proofs = explain(graph, report_id, f"damage/{why}").proofs if why else []
+        why = request.args.get("why", 0, type=int)
+        proofs = explain(graph, report_id, f"damage/{why}").proofs if 0 < why <= len(review.stored.findings) else []
         return render_template(
             "report.html",
             view=report_view(review.stored),

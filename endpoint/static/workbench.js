@@ -32,6 +32,10 @@ for (const finding of all("[data-finding]")) {
     }
   };
   for (const type of ["mouseenter", "focusin"]) finding.addEventListener(type, light(true));
+  finding.addEventListener("focusin", () => {
+    const [text, mark] = [one(".text"), one("mark.lit")];
+    if (mark) text.scrollTop += mark.getBoundingClientRect().top - text.getBoundingClientRect().top - text.clientHeight / 2;
+  });
   for (const type of ["mouseleave", "focusout"]) finding.addEventListener(type, light(false));
 }
 

@@ -29,8 +29,8 @@ def reviewed_examples(graph: KnowledgeGraph) -> dict[str, Example]:
         ontology = catalog.recipe().ontology()
         for report_id, document in catalog.documents(CORRECTIONS).items():
             derivation = catalog.report(report_id).derivation
-            unplaced = any(found.medium == "review" and not _has_words(found) for found in derivation.findings)
-            if derivation.review == "reviewed" and not unplaced and prose_of(derivation.report).strip():
+            misleading = any(map(_misleads, derivation.findings))
+            if derivation.review == "reviewed" and not misleading and prose_of(derivation.report).strip():
                 examples[report_id] = _Labelling(derivation, in_force(read_log(document)), ontology).example()
     return examples
 
@@ -44,6 +44,11 @@ def marked_words(derivation: Derivation, corrections: Sequence[Correction]) -> I
             finding = standing.get(key_of(correction.after[0]))
             if finding and (meaning := finding.place if mark.kind == "Place" else finding.severity):
                 yield finding, Label(mark.kind, mark.origin.start or 0, mark.origin.end or 0, meaning)
+
+
+def _misleads(finding: Finding) -> bool:
+    """Say whether a finding's words are unknown, or a photo gave them a meaning that they do not have."""
+    return bool(finding.damage_origin.photo) if _has_words(finding) else finding.medium == "review"
 
 
 def _has_words(finding: Finding) -> bool:

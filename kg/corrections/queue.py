@@ -18,10 +18,11 @@ class Progress(NamedTuple):
 
 
 def progress(catalog: Catalog) -> Progress:
-    waiting, flagged, doubtful = catalog.sql.execute(
-        f"SELECT count(*), total(review = 'flagged'), total(needs_review) {_WAITING}"
-    ).fetchone()
-    return Progress(len(catalog), len(catalog) - waiting, int(flagged), int(doubtful))
+    # The conditions are written as the queue's index has them, so that no report's row is read.
+    conditions = ("1", "(review != 'flagged') = 0", "(review != 'flagged') IN (0, 1) AND needs_review = 1")
+    waiting, flagged, doubtful = (catalog.scalar(f"SELECT count(*) {_WAITING} AND {each}") for each in conditions)
+    reports = len(catalog)
+    return Progress(reports, reports - waiting, flagged, doubtful)
 
 
 def queue(catalog: Catalog, offset: int = 0, limit: int = 50) -> Page:

@@ -2,20 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from extractors.text.everyday import commonness
-from extractors.text.features import meaning_of
 from extractors.text.labels import entries_of
 from extractors.text.lexicon import Fit, Lexicon
-from extractors.training.corpus import read_corpus
-from extractors.training.examples import Example, Label
+from extractors.training.examples import Label
 from kg.corrections.log import overlap
 from kg.learning.cases import Case
 from kg.learning.lessons import Lesson, Phrase, lesson_id, phrase_of, places_of, words_of
+from kg.learning.screening import screened
 from kg.store.entries import Derivation
 from ontology.categories import category_of
 from ontology.loader import LANGUAGES, Ontology
@@ -26,10 +24,6 @@ from ontology.terms import DG, OCD, RDF, Term, literal
 LONGEST_SYNONYM = 4  # words; a longer selection is a description
 # To overrule the ontology takes this many reports, as one may be a slip of its writer or of its reviewer.
 ENOUGH_TO_OVERRULE = 2
-# The training corpus stands in for the reports that nobody has reviewed. A lesson may misread this many of its
-# texts for each report that supports it, and never more than the share below.
-TOLERATED_FOR_A_REPORT = 3
-TOLERATED_SHARE = 0.002
 _GRAMMAR_WORD = 5.7  # Zipf frequency
 _NEARBY = 25  # characters
 
@@ -61,7 +55,10 @@ class WordLearner:
             if entry.fit == Fit.EXACT and not entry.is_denial:
                 self._named[entry.kind, phrase_of(entry.label)].append(entry.concept)
 
-    def synonyms(self) -> Iterator[Lesson]:
+    def synonyms(self) -> list[Lesson]:
+        return screened(list(self._synonyms()), self._ontology)
+
+    def _synonyms(self) -> Iterator[Lesson]:
         groups: dict[tuple[EntityKind, Phrase], list[_Use]] = defaultdict(list)
         for use in [*self._unread_words(), *self._unread_places()]:
             phrase = phrase_of(use.words)
@@ -72,11 +69,9 @@ class WordLearner:
             named = self._named.get(key, [])
             if not self._says_nothing_new(key, concept):
                 lesson = _lesson("synonym", [use for use in uses if use.concept == concept])
-                lesson = self._screened(replace(lesson, replaces=named[0] if named else None))
-                if other := self._contradiction(lesson):
-                    reason = f"Report {other.case.id} has these words as {self._ontology.label(other.concept)}."
-                    lesson = replace(lesson, status="held back", reason=reason)
-                yield lesson
+                lesson = replace(lesson, replaces=named[0] if named else None)
+                objection = self._objection(lesson)
+                yield replace(lesson, status="held back", reason=objection) if objection else lesson
 
     def suppressions(self) -> Iterator[Lesson]:
         """Cover the false findings with few phrases. Of those that cover the same, the longest is the safest."""
@@ -85,14 +80,15 @@ class WordLearner:
             for finding in case.false(read):
                 for use in self._suspects(case, finding):
                     covers[use.kind, phrase_of(use.words)][case.id, finding] = use
+        ranked = sorted(covers, key=lambda key: (-len(covers[key]), -len(key[1]), key[0] != "Damage"))
+        lessons = {key: _lesson("suppression", list(covers[key].values())) for key in ranked}
+        keys = [key for key in ranked if len(lessons[key].reports) >= ENOUGH_TO_OVERRULE and not self._is_needed(*key)]
         covered: set[tuple[str, Finding]] = set()
-        for key in sorted(covers, key=lambda key: (-len(covers[key]), -len(key[1]), key[0] != "Damage")):
-            uses = [use for finding, use in covers[key].items() if finding not in covered]
-            if len({use.case.id for use in uses}) >= ENOUGH_TO_OVERRULE and not self._is_needed(*key):
-                lesson = self._screened(_lesson("suppression", uses))
-                if lesson.status == "adopted":
-                    covered |= covers[key].keys()
-                    yield lesson
+        for key, lesson in zip(keys, screened([lessons[key] for key in keys], self._ontology), strict=True):
+            reports = {report for report, _ in covers[key].keys() - covered}
+            if lesson.status == "adopted" and len(reports) >= ENOUGH_TO_OVERRULE:
+                covered |= covers[key].keys()
+                yield lesson
 
     def _says_nothing_new(self, key: tuple[EntityKind, Phrase], concept: Term) -> bool:
         """A reviewer may choose a broader class than the words name, or put a zone such as "front" on the body."""
@@ -106,12 +102,14 @@ class WordLearner:
             for named in self._named.get(key, ())
         )
 
-    def _contradiction(self, lesson: Lesson) -> _Use | None:
-        """Find a confirmed finding that reads a synonym's words as something of another category."""
-        phrase, category = phrase_of(lesson.words), category_of(self._ontology, lesson.concept or "")
-        for use in self._confirmed.get(phrase, ()):
+    def _objection(self, lesson: Lesson) -> str | None:
+        """Say what speaks against a synonym: the ontology, or a confirmed finding of another category."""
+        label, category = self._ontology.label, category_of(self._ontology, lesson.concept or "")
+        if lesson.replaces and len(lesson.reports) < ENOUGH_TO_OVERRULE:
+            return f"These words mean {label(lesson.replaces)}. One report is too few to overrule that."
+        for use in self._confirmed.get(phrase_of(lesson.words), ()):
             if use.kind == lesson.entity and category_of(self._ontology, use.concept) != category:
-                return use
+                return f"Report {use.case.id} has these words as {label(use.concept)}."
         return None
 
     def _unread_words(self) -> Iterator[_Use]:
@@ -187,36 +185,14 @@ class WordLearner:
             for use in _uses(case, finding)
         )
 
-    def _screened(self, lesson: Lesson) -> Lesson:
-        tolerated = min(TOLERATED_FOR_A_REPORT * len(lesson.reports), TOLERATED_SHARE * len(_corpus()))
-        if lesson.replaces and len(lesson.reports) < ENOUGH_TO_OVERRULE:
-            reason = f"These words name the {self._ontology.label(lesson.replaces)}. One report is too few to overrule."
-        elif (misread := sum(self._misreads(lesson, example) for example in _corpus())) > tolerated:
-            reason = f"These words have another meaning in {misread:,} texts of the training corpus."
-        else:
-            return lesson
-        return replace(lesson, status="held back", reason=reason)
-
-    def _misreads(self, lesson: Lesson, example: Example) -> bool:
-        assert lesson.entity and lesson.concept
-        for place in lesson.places_in(example.text):
-            labels = [each for each in example.labels if each.kind == lesson.entity and overlap(_origin(each), place)]
-            if lesson.kind == "suppression":
-                if any(label.asserted for label in labels):
-                    return True
-            elif lesson.replaces or not any(
-                label.meaning == meaning_of(self._ontology, lesson.entity, lesson.concept) for label in labels
-            ):
-                return True
-        return False
-
 
 def _uses(case: Case, finding: Finding) -> list[_Use]:
     both = (
         _Use(case, "CarParts", finding.part_origin, finding.part),
         _Use(case, "Damage", finding.damage_origin, finding.damage),
     )
-    return [use for use in both if use.origin.start is not None]
+    # Where a photo made "damaged" a dent, the word does not say so.
+    return [use for use in both if use.origin.start is not None and not use.origin.photo]
 
 
 def _lesson(kind: Literal["synonym", "suppression"], uses: Sequence[_Use]) -> Lesson:
@@ -229,6 +205,3 @@ def _lesson(kind: Literal["synonym", "suppression"], uses: Sequence[_Use]) -> Le
 
 def _origin(label: Label) -> Origin:
     return Origin(label.start, label.end)
-
-
-_corpus = cache(read_corpus)

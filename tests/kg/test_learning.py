@@ -53,19 +53,32 @@ def test_jargon_is_learned_listed_and_withdrawn(graph, run):
     assert "no lesson 'nope'" in run("learn", "withdraw", "nope", "--store", graph.path).stderr
 
 
-def test_a_lesson_that_harms_a_reviewed_report_or_ordinary_text_is_held_back(graph):
-    approve(graph, "The hood is zonked.", (OCD.Hood, "hood", OCD.Dent, "zonked"))
+def test_a_lesson_that_contradicts_a_reviewer_the_ontology_or_ordinary_text_is_held_back(graph):
     approve(graph, "The zqx is dented.", (OCD.Door, "zqx", OCD.Dent, "dented"))
     approve(graph, "The zqx is scratched.", (OCD.Roof, "zqx", OCD.Scratch, "scratched"))
-    approve(graph, "The hood is zqx.")
     approve(graph, "The car is cracked.", (OCD.WindShield, "car", OCD.Crack, "cracked"))
     approve(graph, "The door is dented.", (OCD.Hood, "door", OCD.Dent, "dented"))
     lessons = {each.words: each for each in learn(graph).lessons}
-    assert lessons["zonked"].status == "adopted"
     assert "training corpus" in lessons["car"].reason
     assert "too few" in lessons["door"].reason
     assert lessons["zqx"].status == "held back"
     assert read(graph.extract("The door is dented.")) == [(OCD.Door, OCD.Dent, None)]
+
+
+def test_a_synonym_is_tried_on_every_reviewed_report(graph):
+    approve(graph, "The hood is zonked.", (OCD.Hood, "hood", OCD.Dent, "zonked"))
+    approve(graph, "The roof is zonked.")
+    approve(graph, "The zqx is dented.", (OCD.Door, "zqx", OCD.Dent, "dented"))
+    lessons = {each.words: each for each in learn(graph).lessons}
+    assert "add a false dent on the roof" in lessons["zonked"].reason
+    assert lessons["zqx"].status == "adopted"
+    assert (OCD.Roof, OCD.Dent, None) not in read(graph.extract("The roof is zonked."))
+
+
+def test_a_synonym_does_not_capture_a_word_that_looks_like_its_inflection(graph):
+    approve(graph, "La portière port est rayée.", (OCD.Door, "portière", OCD.Scratch, "rayée", "left"), marks=["port "])
+    learn(graph)
+    assert read(graph.extract("La porte est rayée.")) == [(OCD.Door, OCD.Scratch, None)]
 
 
 def test_a_false_match_is_suppressed_only_in_its_phrase(graph):

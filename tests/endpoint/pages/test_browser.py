@@ -112,7 +112,7 @@ def test_a_report_is_pasted_added_and_reviewed_by_keyboard_alone(store, sign_in)
 def test_selected_words_add_a_finding_which_is_learned_and_can_be_withdrawn(store, sign_in):
     store.ingest(
         [
-            {"id": "jargon", "text": "🚗🚗 Seen.\nThe zqx is dented. CLK 48200"},
+            {"id": "jargon", "text": "🚗🚗 Seen.\nThe zqx is dented. Zk 48200"},
             {"id": "later", "text": "The zqx is scratched."},
         ]
     )

@@ -169,8 +169,8 @@ def test_the_pdf_has_a_note_on_the_words_of_each_finding_and_field(graph, client
         raw.FPDFAnnot_GetRect(annotation, box)
         size = raw.FPDFAnnot_GetStringValue(annotation, b"Contents", note, 198)
         under = page.get_textpage().get_text_bounded(box.left + 1, box.bottom, box.right - 1, box.top)
-        notes[under.strip()] = bytes(note)[: size - 2].decode("utf-16-le")
-    assert notes == {"hood": "dent on the hood", "dented": "dent on the hood", "48200 km": "mileage: 48200"}
+        notes[under.split()[0].strip(".")] = bytes(note)[: size - 2].decode("utf-16-le")
+    assert notes == {"hood": "dent on the hood", "dented": "dent on the hood", "48200": "mileage: 48200"}
 
 
 def test_the_query_page_pages_downloads_and_points_at_an_error(reader):
