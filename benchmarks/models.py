@@ -4,6 +4,7 @@ DAMAGEGRAPH_TEST_DATA names a folder that holds evaluation/real-*.jsonl. docs/tr
 """
 
 import argparse
+import gc
 import os
 import random
 import tempfile
@@ -97,6 +98,7 @@ class Comparison:
 
     def on_real_text(self, folder):
         evaluator = evaluator_of(folder)
+        gc.freeze()  # a collection of all that training left behind would outlast the reading
         started = time.process_time()
         evaluation = evaluator.on_reports(self.real)
         speed = len(self.real) / (time.process_time() - started)

@@ -101,7 +101,8 @@ def evaluate(path: Path, recipe: Recipe | None = None, labels: Mapping[str, str]
 
 def labelled_reports(lines: Sequence[Line], ontology: Ontology) -> list[LabelledReport]:
     """Check reports with `findings`, since a misspelt label would count as the model's error."""
-    parts, damages = {OTHER_PART.lower(): OTHER_PART}, {}
+    parts = {OTHER_PART.lower(): OTHER_PART}
+    damages: dict[str, str] = {}
     for category in (*categories(ontology), DG.UnspecifiedDamage):
         names = damages if OCD.Damage in ontology.superclasses(category) else parts
         names[local_name(category).lower()] = local_name(category)

@@ -6,6 +6,7 @@ from pathlib import Path
 import spacy
 from spacy import tokens, training
 from spacy.language import Language
+from thinc.api import fix_random_seed
 
 from extractors.alternatives.speech import document_of
 from extractors.text.interfaces import Annotated, Span, spans_of
@@ -37,12 +38,12 @@ load = SpacyTagger
 
 
 def train(lessons: Lessons, folder: Path, plan: Plan) -> None:
-    spacy.util.fix_random_seed(plan.seed)
+    fix_random_seed(plan.seed)
     nlp = _blank()
     optimiser = nlp.initialize(lambda: (_example(nlp, each) for each in lessons.fixed))
     for epoch in lessons.epochs(plan.epochs or _EPOCHS):
-        for batch in spacy.util.minibatch(epoch, _BATCH):
-            nlp.update([_example(nlp, each) for each in batch], sgd=optimiser, drop=0.1)
+        for at in range(0, len(epoch), _BATCH):
+            nlp.update([_example(nlp, each) for each in epoch[at : at + _BATCH]], sgd=optimiser, drop=0.1)
     nlp.to_disk(folder / _FOLDER, exclude=["tokenizer"])
 
 

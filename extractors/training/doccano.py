@@ -18,6 +18,7 @@ from ontology.errors import InputError
 from ontology.records import Candidate, EntityKind, RelationKind
 
 RELATIONS: tuple[RelationKind, ...] = get_args(RelationKind)
+_INSIDE_A_WORD = re.compile("[a-zA-ZÀ-ÖØ-öø-ÿ][a-zA-ZÀ-ÖØ-öø-ÿ\u0300-\u036f]")
 Line = tuple[str, dict[str, Any]]  # where an object was read, and the object
 
 
@@ -83,6 +84,7 @@ def read_export(lines: list[Line], renamed: Mapping[str, str] | None = None) -> 
     for where, fields in lines:
         try:
             example = reader.example(msgspec.convert(fields, _Document, strict=False))
+            _check_alignment(example)
         except (InputError, msgspec.ValidationError) as error:
             raise InputError(f"{where}: {error}.") from None
         # Each annotator's file has every text, labelled or not.
@@ -93,6 +95,18 @@ def read_export(lines: list[Line], renamed: Mapping[str, str] | None = None) -> 
         raise InputError(f"No text of {lines[0][0].rpartition(',')[0]} has `entities`. Export as JSONL(relation).")
     reader.left_out["texts with no entity, which may not have been labelled yet"] = len(versions) - len(examples)
     return Export(examples, any(example.links for example in examples), +reader.left_out)
+
+
+def _check_alignment(example: Example) -> None:
+    """Offsets that have slipped cut words. Glued words are cut rightly, and so are Arabic ones, after a clitic."""
+    edges = Counter(edge for label in example.labels for edge in (label.start, label.end))
+    cuts = {at for at, count in edges.items() if count == 1 and at and _INSIDE_A_WORD.match(example.text, at - 1)}
+    cut = [label for label in example.labels if cuts & {label.start, label.end}]
+    if len(cut) > max(1, len(example.labels) / 2):
+        raise InputError(
+            f"most entities cut a word, as {example.text[cut[0].start : cut[0].end]!r} does. "
+            "The text was changed after it was labelled, or the offsets do not count UTF-16 units"
+        )
 
 
 class _Reader:

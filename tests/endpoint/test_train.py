@@ -115,7 +115,7 @@ def test_fine_tuning_learns_a_new_word_and_keeps_the_rest(run, graph, tmp_path):
     def labelled(part):
         entities = [(4, 4 + len(part), "CarParts"), (8 + len(part), 16 + len(part), "Damage")]
         return {
-            "text": f"The {part} is sold out.",
+            "text": f"The {part} is February.",
             "entities": [
                 {"id": at, "start_offset": a, "end_offset": b, "label": c} for at, (a, b, c) in enumerate(entities)
             ],
@@ -123,10 +123,10 @@ def test_fine_tuning_learns_a_new_word_and_keeps_the_rest(run, graph, tmp_path):
         }
 
     export = write_lines(tmp_path / "own.jsonl", map(labelled, ["door", "roof", "bumper", "grille", "mirror", "seat"]))
-    assert not graph.extract("The hood is sold out.").findings
+    assert not graph.extract("The hood is February.").findings
     assert "Fine-tuning" in run("train", export, "-o", tmp_path / "model", "--corpus", 200).stderr
     graph.configure(model_folder=tmp_path / "model")
-    assert [each.part for each in graph.extract("The hood is sold out.").findings] == [OCD.Hood]
+    assert [each.part for each in graph.extract("The hood is February.").findings] == [OCD.Hood]
     assert [each.damage for each in graph.extract("Capot rayé, pas de rouille.").findings] == [OCD.Scratch]
 
 

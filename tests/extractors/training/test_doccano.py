@@ -39,7 +39,7 @@ def test_offsets_count_utf16_units():
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
-@given(*[st.text("aé🚗ب\u2028\r\n ", max_size=6)] * 2)
+@given(*[st.text("1🚗ب\u2028\r\n ", max_size=6)] * 2)
 def test_what_is_written_reads_back(tmp_path_factory, before, between):
     start = len(before) + 4 + len(between)
     labels = (Label("CarParts", len(before), len(before) + 4), Label("Damage", start, start + 2))
@@ -83,6 +83,7 @@ def test_of_nested_entities_the_outer_one_is_kept():
         (document("hood", (0, 4, "Piece")), "line 2: the label 'Piece' is none of"),
         (document("hood", (0, 9, "CarParts")), "line 2: the entity from 0 to 9 does not lie in the text"),
         (document("hood", (0, 4, "CarParts"), relations=[(0, "hasDamage", 5)]), "line 2: a relation names the entity"),
+        (document("🚗 hood dented", (2, 6, "CarParts"), (7, 13, "Damage")), "line 2: most entities cut a word"),
         ({"entities": []}, "line 2: .*`text`"),
     ],
 )
