@@ -43,7 +43,7 @@ def measure(*arguments: object) -> Usage:
             with suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_full_info().pss for each in [process, *process.children(True)]))
             with suppress(psutil.TimeoutExpired):
-                process.wait(0.3)
+                process.wait(0.5)
     if process.returncode:
         sys.exit(f"{arguments} failed")
     return Usage(time.perf_counter() - start, _children_cpu() - before, peak / 1e6)

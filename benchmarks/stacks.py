@@ -18,11 +18,10 @@ from pathlib import Path
 import msgspec
 import pyoxigraph
 
+from extractors.text.tokens import Tokeniser
 from ontology.loader import load_ontology
 from ontology.records import Finding, Origin, Reading, Report
 from ontology.terms import DG, OWL, RDF, literal, text_of, to_ntriples
-
-sys.modules["torch"] = None  # spaCy would import it where it is installed, for nothing
 
 BATCH = 1000
 KINDS = ("CarParts", "Damage", "Place", "Severity")
@@ -77,6 +76,7 @@ def _features(one, other):
 
 @cache
 def _models(folder: Path):
+    Tokeniser()  # imports spaCy as damagegraph does, without PyTorch
     import spacy
 
     return spacy.load(folder / "ner"), pickle.loads((folder / "forest.pickle").read_bytes())

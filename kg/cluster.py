@@ -21,6 +21,8 @@ try:
 except ImportError as error:
     raise MissingExtraError("Ingest on a cluster", "cluster") from error
 
+_CLIENT: Any = distributed.Client  # its methods have no types
+
 
 class ClusterWorkers(Workers):
     """The workers of the scheduler at an address. Dask runs a lost worker's batches again on another."""
@@ -32,7 +34,7 @@ class ClusterWorkers(Workers):
         self._address = address
         self._models = _Models(recipe)
         try:
-            self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+            self._client = _CLIENT(address, timeout=10, set_as_default=False)
             self._client.wait_for_workers(1, timeout=60)
         except (OSError, ValueError, RuntimeError) as error:
             raise DamageGraphError(f"No Dask scheduler with a worker answers at {address}: {error}") from error

@@ -17,9 +17,10 @@ from kg.store.entries import Derivation, Entry, StoredReport, pack, shared_lines
 from kg.store.search import searchable_words
 from kg.triples import ReportTriples
 from ontology.errors import DamageGraphError
-from ontology.records import Extraction, Reading, Rejection, Report
+from ontology.records import Extraction, Reading, Rejection, Report, Side
 from ontology.terms import DG, Triple, to_ntriples
 from queries.datasets.listing import listing
+from reasoning.fusion.estimates import join_estimate
 
 if TYPE_CHECKING:
     from extractors.text.extractor import TextExtractor
@@ -65,8 +66,10 @@ class Deriver:
         """Derive reports, each as if it were alone."""
         with self._busy:
             extractions = self._extract([job.report for job in jobs])
-            derivations = [self._read(job, extraction) for job, extraction in zip(jobs, extractions, strict=True)]
-            derivations = self._weigh_photos(jobs, derivations)
+            derivations = [
+                self._weigh_photos(job.report, self._read(job.report, extraction))
+                for job, extraction in zip(jobs, extractions, strict=True)
+            ]
             written = [self._write(job, derivation) for job, derivation in zip(jobs, derivations, strict=True)]
             outcomes = self._reasoner.reason([triples for _, triples in written])
         return [
@@ -79,29 +82,27 @@ class Deriver:
         found = dict(zip(texts, self._extractor.extract(list(texts.values())), strict=True)) if texts else {}
         return [found.get(index, Extraction()) for index in range(len(reports))]
 
-    def _read(self, job: Job, extraction: Extraction) -> Derivation:
-        report = job.report
-        side = report.driver_side or self.recipe.settings.driver_side
+    def _read(self, report: Report, extraction: Extraction) -> Derivation:
+        side = self._driver_side(report)
         reading = self._resolver.resolve(prose_of(report), extraction, side) if extraction.mentions else Reading()
+        stated, read = join_estimate(self.ontology, report.findings, reading.findings)
         # What a column or an estimate line states is not counted again when the text repeats it.
-        stated = {(finding.part, finding.damage, finding.place) for finding in report.findings}
-        read = tuple(found for found in reading.findings if (found.part, found.damage, found.place) not in stated)
+        known = {(finding.part, finding.damage, finding.place) for finding in stated}
+        findings = stated + tuple(found for found in read if (found.part, found.damage, found.place) not in known)
         bare = replace(report, document=None, photos=tuple(replace(photo, content=None) for photo in report.photos))
-        derivation = Derivation(
-            bare,
-            extraction,
-            reading,
-            report.findings + read,
-            document=(report.document and blob_digest(report.document)) or None,
-        )
-        return (
-            replace(derivation, amended=replace(bare, lang=extraction.lang))
-            if extraction.lang and not report.lang
-            else derivation
-        )
+        amended = replace(bare, lang=extraction.lang) if extraction.lang and not report.lang else None
+        document = blob_digest(report.document) if report.document else None
+        return Derivation(bare, extraction, reading, findings, amended, document=document)
 
-    def _weigh_photos(self, jobs: Sequence[Job], derivations: list[Derivation]) -> list[Derivation]:
-        return derivations
+    def _weigh_photos(self, report: Report, derivation: Derivation) -> Derivation:
+        if not (self.recipe.photo_model and report.photos) or report.triples:
+            return derivation
+        from kg.photos import weigh_photos
+
+        return weigh_photos(self.recipe.photo_model, self.ontology, report, derivation, self._driver_side(report))
+
+    def _driver_side(self, report: Report) -> Side:
+        return report.driver_side or self.recipe.settings.driver_side
 
     def _write(self, job: Job, derivation: Derivation) -> tuple[Derivation, list[Triple]]:
         """Give reviewers the last word, and write the asserted triples."""

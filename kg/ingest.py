@@ -35,6 +35,7 @@ class Summary:
     warnings: list[Rejection] = field(default_factory=list)  # such as an unread page, or a file that is no report
     ids: list[str] = field(default_factory=list, repr=False)  # of all reports that were not rejected
     conflicts: int = 0  # how many of the rejections were for an id that is taken
+    photos: int = 0  # in the reports that were stored
     read: int = 0  # reports and rejections seen so far
 
 
@@ -150,6 +151,7 @@ class Ingest:
         added = self._stored - before
         summary.added += added
         summary.replaced += len(stored) - added
+        summary.photos += sum(len(report.photos) for report in stored)
         summary.ids += [report.id for report in stored]
         summary.warnings += [Rejection(where_is(report), warning) for report in stored for warning in report.warnings]
         self._progress(summary)

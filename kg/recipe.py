@@ -22,6 +22,7 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
 
     settings: Settings = Settings()
     extensions: dict[str, bytes] = {}  # each is a list of triples, as JSON
+    photo_model: bytes | None = None
 
     @cached_property
     def ontology_digest(self) -> str:
@@ -35,6 +36,8 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
         folders = {name: folder_digest(folder) for name, folder in self.settings.folders().items()}
         values, defaults = msgspec.structs.asdict(self.settings), msgspec.structs.asdict(Settings())
         settings = {name: value for name, value in values.items() if value != defaults[name]} | folders
+        if self.photo_model:
+            settings["photo_model"] = _digest([self.photo_model])
         installed = [DERIVATION_VERSION, self.ontology_digest, _installed_digest(BUNDLED_MODELS)]
         return _digest([msgspec.json.encode([installed, settings])])
 

@@ -168,15 +168,25 @@ class ReportTriples:
             (DG.linePlace, line.place),
         )
         # A line names classes. It points at a part or a damage only where the report has that finding.
+        part, damage, place = self._finding_of(line)
         links = {
             DG.partClass: line.part,
             DG.damageClass: line.damage,
-            DG.forPart: self._parts.get((line.part or "", line.place)),
-            DG.forDamage: self._damages.get((line.part or "", line.damage or "", line.place)),
+            DG.forPart: self._parts.get((part, place)),
+            DG.forDamage: self._damages.get((part, damage, place)),
         }
         self._triples += [(node, predicate, target) for predicate, target in links.items() if target]
         self._origin(node, line.origin)
         self._attributes(node, line.attributes)
+
+    def _finding_of(self, line: CostLine) -> tuple[Term, Term, str | None]:
+        """Give the part, damage and place of a line's finding, which the text or a photo may have made more exact."""
+        named = line.part or "", line.damage or "", line.place
+        if not line.damage or named in self._damages:
+            return named
+        words = set((line.place or "").split())
+        fitting = [key for key in self._damages if key[0] == line.part and words <= set((key[2] or "").split())]
+        return fitting[0] if len(fitting) == 1 else named
 
     def _part_prices(self) -> None:
         """A damaged part has a price where exactly one line buys it."""

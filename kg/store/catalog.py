@@ -25,6 +25,7 @@ from ontology.terms import Triple
 
 # The kinds of document that the store itself acts on. Features may keep other kinds.
 EXTENSION, GRAPH, CORRECTIONS = "extension", "graph", "corrections"
+PHOTO_MODEL = ("photos", "model")
 
 _WITH_CONTENTS = "reports JOIN contents USING (number)"
 
@@ -65,7 +66,7 @@ class Catalog:
         return {name for (name,) in self.sql.execute("SELECT value FROM state WHERE name IN ('snapshot', 'base')")}
 
     def recipe(self) -> Recipe:
-        return Recipe(self.settings, self.documents(EXTENSION))
+        return Recipe(self.settings, self.documents(EXTENSION), self.document(*PHOTO_MODEL))
 
     def __len__(self) -> int:
         return int(self.scalar("SELECT count(*) FROM reports"))

@@ -65,6 +65,16 @@ def test_only_prose_is_read_and_a_stated_finding_is_not_repeated(graph):
     assert text[findings[1].part_origin.start : findings[1].part_origin.end] == "Roof"
 
 
+def test_the_text_makes_an_estimates_finding_exact_and_its_line_follows(graph):
+    line = CostLine("bumper", Decimal(90), "labour", DG.Bumper, "front", DG.WorkNeeded)
+    finding = Finding(DG.Bumper, DG.WorkNeeded, "front", action="repair", medium="estimate")
+    graph.ingest(stated(1, [finding], cost_lines=(line,), text="Bumper cracked."))
+    assert [(found.damage, found.place, found.action) for found in graph.report("1").findings] == [
+        (OCD.Crack, "front", "repair")
+    ]
+    assert graph.query("SELECT ?type { ?line dg:forDamage/ocd:DamageType ?type }").rows == [("crack",)]
+
+
 def test_a_field_beats_the_text_for_the_make(graph):
     asserted = graph.extract(Report(text="Hit by a Volvo XC60. Hood dented.", brand="Ford")).asserted
     assert {p: o for _, p, o in asserted if p in (OCD.CarBrand, OCD.CarModel)} == {OCD.CarBrand: '"Ford"'}
