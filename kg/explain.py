@@ -8,12 +8,13 @@ from kg.store.entries import StoredReport
 from ontology.errors import NotFoundError
 from ontology.loader import Ontology
 from ontology.records import Decision, Record
-from ontology.terms import DG, OCD, RDF, Term, Triple, abbreviate, local_name, text_of
+from ontology.terms import DCTERMS, DG, OCD, RDF, Term, Triple, abbreviate, local_name, text_of
 from reasoning.proof import Proof, Prover
 from reasoning.reasoner import Reasoner
 from reasoning.shacl.violations import Violation
 
 _RELATIONS = {OCD.Place: "Place", OCD.Severity: "Severity"}
+_FUSED = (OCD.hasDamage, RDF.type, OCD.DamageType, OCD.Severity, OCD.RepairAction)
 _MAKES = {OCD.CarBrand: "CarBrand", DG.brand: "CarBrand", OCD.CarModel: "CarModel", DG.model: "CarModel"}
 
 
@@ -97,6 +98,13 @@ class _Sources:
         self._facts = Ontology(stored.asserted)
 
     def describe(self, triple: Triple) -> str:
+        """Name the source and, where several media bear on a damage, what each of them gave."""
+        subject, predicate, value = triple
+        damage = value if predicate == OCD.hasDamage else subject
+        evidence = map(text_of, self._facts.objects(damage, DG.evidence) if predicate in _FUSED else ())
+        return " ".join([self._source(triple), *evidence])
+
+    def _source(self, triple: Triple) -> str:
         subject, predicate, value = triple
         report = self._stored.derivation.report
         if predicate == OCD.hasDamage and (words := self._words(subject)) and (more := self._words(value)):
@@ -111,7 +119,9 @@ class _Sources:
         if words := self._words(node):
             return f"Read in {words}{self._confidence(node)}."
         if photo := self._facts.value(node, DG.seenIn):
-            return f"Seen in {brief(photo, report.id)}{self._confidence(node)}."
+            return (
+                f"Seen in photo {self._value(photo, DCTERMS.title) or brief(photo, report.id)}{self._confidence(node)}."
+            )
         if self._value(node, DG.medium) == "review":
             return "Stated by a reviewer."
         places = [f", {local_name(link)} {found}" for link in (DG.page, DG.cell) if (found := self._value(node, link))]

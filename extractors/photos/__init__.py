@@ -1,0 +1,3 @@
+"""Recognises parts, damage and severity in photos."""
+
+DEFAULT_ENCODER = "facebook/dinov2-small"
