@@ -75,7 +75,9 @@ class ItemReader:
         return merged(findings), lines
 
     def has_labour(self, items: Iterable[Item]) -> bool:
-        return any(self._charge(item) == "labour" or "labour_hours" in item.numbers for item in items)
+        return any(
+            self._charge(item) == "labour" or self._is_work(item) or "labour_hours" in item.numbers for item in items
+        )
 
     def _with_unread_words(self, item: Item) -> Item:
         """Keep as written a place, damage or severity that the ontology has no word for."""
@@ -127,7 +129,7 @@ class ItemReader:
         if stated := words.get("damage"):
             if loss := self._loss(item):
                 return tuple(ontology.objects(loss, DG.statesDamage)), True
-            found = phrases.damages_in(ontology, stated, sure=False)
+            found = phrases.damages_in(ontology, phrases.asserted(self._vocabulary, stated), sure=False)
             return found or (DG.UnspecifiedDamage,), bool(found) or "part" not in words
         operation = self._operation(item)
         is_listed = not operation and self._columns.isdisjoint({"operation", "damage"})
@@ -143,13 +145,14 @@ class ItemReader:
         ontology = self._ontology
         name = phrases.part_named(self._vocabulary, item.words.get("part") or item.words.get("damage", ""))
         section = phrases.part_named(self._vocabulary, item.section.replace("&", ",").replace("/", ",").split(",")[0])
+        section = section if section.parts else phrases.PartName()
         parts, confidence = name.parts, _SURE if name.sure else _GUESSED
         if "part" not in item.words:
             loss = self._loss(item)
             zone = phrases.concepts_in(ontology, item.words.get("place", ""), "CarParts", Fit.EXACT)
             parts = tuple(ontology.objects(loss, DG.statesPart)) if loss else name.parts if name.sure else zone
             parts, confidence = parts or (OCD.CarBody,), _SURE
-        elif section.parts and (not name.sure or name.generic):
+        elif section.parts and (not name.sure or (name.generic and not self._is_within(parts[0], section.parts[0]))):
             parts, confidence = section.parts, _FROM_SECTION
         elif item.medium == "estimate" and parts == (DG.Piece,):
             parts = ()
@@ -157,12 +160,14 @@ class ItemReader:
         # In "front door", an "upper hinge, rear" is at the rear of that door, and not of the car.
         ends_are_local = section.positions or (confidence == _FROM_SECTION and name.parts)
         own = [each for each in name.positions if not (ends_are_local and self._is_end(each))]
+        if confidence == _FROM_SECTION and not ontology.inherited(parts[0], DG.pairedAlong).count(DG.LeftRight):
+            own = []  # the left hinge is not on a left hood
         places = compose_places(
             ontology, stated or (*section.positions, *own), next(iter(parts), None), self._driver_side
         )
         if stated and own:  # the columns may share the place: "front door", "left"
             joint = compose_places(ontology, (*own, *stated), next(iter(parts), None), self._driver_side)
-            places = joint if len(joint) == len(places) else places
+            places = joint if len(joint) == len(places) or places == (None,) else places
         is_plural = stated or name.listed or any(not self._is_single(each) for each in own)
         return parts, places if is_plural else places[:1], confidence
 
@@ -186,7 +191,9 @@ class ItemReader:
             line = replace(line, part=parts[0], place=place_on(self._ontology, parts[0], places[0])) if parts else line
         shares = {kind: numbers[name] for name, kind in _SPLIT.items() if numbers.get(name)}
         if not any(name in numbers for name in _SPLIT) or line.amount is None:
-            yield replace(line, kind=self._kind(line, charge, labour_apart))
+            yield replace(
+                line, kind=self._kind(line, charge or ("labour" if self._is_work(item) else None), labour_apart)
+            )
             return
         if rest := line.amount - sum(shares.values()):
             shares["labour" if line.labour_hours and "labour" not in shares else "other"] = rest
@@ -195,10 +202,10 @@ class ItemReader:
             yield replace(counted, kind=cast(Kind, kind), amount=amount)
 
     def _kind(self, line: CostLine, charge: str | None, labour_apart: bool) -> Kind:
-        if charge in ("labour", "paint"):
-            return cast(Kind, charge)
-        if line.operation in ("paint", "blend"):
+        if charge == "paint" or line.operation in ("paint", "blend"):
             return "paint"
+        if charge == "labour":
+            return "labour"
         if charge in ("consumable", "single_use") or (labour_apart and not charge and line.part and line.amount):
             return "parts"
         return "labour" if labour_apart and line.operation in ("repair", "refit") else "other"
@@ -207,7 +214,16 @@ class ItemReader:
         operations = self._vocabulary.operations
         if stated := item.words.get("operation"):
             return operations.named(stated) or next(iter(operations.within(stated)), stated.lower())
-        named = [] if "operation" in self._columns else operations.within(item.words.get("part", ""), LABEL)
+        if "operation" in self._columns:
+            return None
+        named = operations.within(self._without_version(item.words.get("part", "")), LABEL)
+        is_bought = (
+            "damage" not in self._columns
+            and item.amount
+            and ("quantity" in item.numbers or "part_number" in item.attributes)
+        )
+        if not named and is_bought and not self._is_work(item) and not self._charge(item):
+            return "replace" if phrases.part_named(self._vocabulary, item.words.get("part", "")).parts else None
         return next((operation for operation in named if operation in _ACTIONS), next(iter(named), None))
 
     def _charge(self, item: Item) -> str | None:
@@ -235,16 +251,13 @@ class ItemReader:
     def _without_version(self, description: str) -> str:
         return " ; ".join(phrases.without_qualifiers(self._vocabulary, piece) for piece in description.split("("))
 
+    def _is_work(self, item: Item) -> bool:
+        """Say whether a line's amount is for time: it is hours at a rate, or stands under a heading for labour."""
+        is_timed = {"labour_hours", "unit_price"} <= item.numbers.keys()
+        return is_timed or "labour" in self._vocabulary.line_cues.within(item.section)
+
     def _is_sound(self, item: Item) -> bool:
-        """Say whether the damage cell is "OK", or starts with a denial."""
-        stated, blanks = item.words.get("damage", ""), self._vocabulary.blanks
-        first = blanks.at(tokens_of(stated))
-        if any(meaning.value == "sound" for meaning in blanks.meanings(stated)):
-            return True
-        if not first or first.meaning.value != "sound" or first.meaning.rank != AMBIGUOUS:
-            return False
-        hits = phrases.hits_in(self._ontology, stated)
-        return not any(hit.kind == "Damage" and hit.first == 0 and hit.end > 1 for hit in hits)  # "not working"
+        return "damage" in item.words and not phrases.asserted(self._vocabulary, item.words["damage"])
 
     def _loss(self, item: Item) -> Term | None:
         return next((loss.term for loss in self._vocabulary.losses.meanings(item.words.get("damage", ""))), None)
@@ -258,6 +271,9 @@ class ItemReader:
             if "(" in item.words.get("part", "")
             else None
         )
+
+    def _is_within(self, part: Term, whole: Term) -> bool:
+        return whole in self._ontology.inherited(part, DG.componentOf)
 
     def _is_end(self, position: Term) -> bool:
         return position_words(self._ontology, position) in (["front"], ["rear"])

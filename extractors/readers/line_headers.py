@@ -10,9 +10,11 @@ from extractors.readers.columns import ATTRIBUTE, MAPPED
 from extractors.readers.context import Context
 from extractors.readers.conventions import NUMBER_FIELDS
 from extractors.readers.layout import Cell, Line
+from extractors.readers.phrases import part_named
 from extractors.readers.vocabulary import AMBIGUOUS, tokens_of
 
 _ROWS_TO_LEARN_FROM = 60
+_PRICE = re.compile(r"[$£€] ?\d[\d ,.]*|\d[\d ,.]*(?:[.,]\d\d| ?[$£€]| [A-Z]{3})")
 
 
 class LineColumn(NamedTuple):
@@ -26,7 +28,7 @@ class LineColumn(NamedTuple):
 class LineHeader(NamedTuple):
     columns: tuple[LineColumn, ...]
     first: int  # its lines
-    end: int
+    end: int  # the same, for a list that has no header
 
     @property
     def fields(self) -> set[str]:
@@ -34,6 +36,8 @@ class LineHeader(NamedTuple):
 
     def sort(self, line: Line) -> dict[LineColumn, list[Cell]]:
         """Put each cell of a row in the column that it overlaps most, or is nearest to."""
+        if self.first == self.end:
+            return {column: [cell] for column, cell in zip(self.columns, line.cells, strict=False)}
         found: dict[LineColumn, list[Cell]] = {}
         for cell in line.cells:
             for piece in [cell] if line.is_table_row or len(line.cells) == 1 else self._pieces(cell):
@@ -75,6 +79,21 @@ def header_at(lines: Sequence[Line], at: int, context: Context) -> LineHeader | 
     if "place" in header.fields and header.fields.isdisjoint({"part", "damage", "code"}):
         return None
     return header._replace(columns=_widened(header.columns, lines[header.end : header.end + _ROWS_TO_LEARN_FROM]))
+
+
+def price_list_at(lines: Sequence[Line], at: int, context: Context) -> LineHeader | None:
+    """Stand in for the header of lines that are each some words and a price, the first of them about a part."""
+    rows = [line.cells for line in lines[at : at + 2]]
+    if len(rows) < 2 or not all(len(cells) == 2 and _PRICE.fullmatch(cells[1].text) for cells in rows):
+        return None
+    words, price = rows[0]
+    if context.vocabulary.keys.meanings(words.text) or not part_named(context.vocabulary, words.text).sure:
+        return None
+    columns = (
+        LineColumn("", "part", MAPPED, words.left, words.right),
+        LineColumn("", "cost", MAPPED, price.left, price.right),
+    )
+    return LineHeader(columns, at, at)
 
 
 def is_row_of_labels(line: Line, context: Context) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from extractors.readers import phrases
 from extractors.readers.columns import ATTRIBUTE, IGNORE, attribute_name, stated_in
 from extractors.readers.context import Context
 from extractors.readers.conventions import NUMBER, NUMBER_FIELDS, AmbiguousError
@@ -12,7 +13,7 @@ from extractors.readers.fields import FieldReader, Fields
 from extractors.readers.files import MAX_LINES
 from extractors.readers.items import Item
 from extractors.readers.layout import Cell, Layout, Line
-from extractors.readers.line_headers import LineColumn, LineHeader, header_at, is_row_of_labels
+from extractors.readers.line_headers import LineColumn, LineHeader, header_at, is_row_of_labels, price_list_at
 from extractors.readers.vocabulary import AMBIGUOUS, tokens_of
 from ontology.errors import InputError
 
@@ -22,7 +23,9 @@ _ENDS_THE_TABLE = ("net", "tax", "gross", "total", "payment")
 _SUMS_UP = ("subtotal", "parts", "labour_total", "paint_total", "carried")
 _HOURS = {"labour_cost": "labour_hours", "paint_cost": "paint_hours"}
 _KEPT_AS_WRITTEN = ("line", "part_number", "discount")
-_FLAGS = re.compile(r"(?:^|\s)[A-Za-z](?=\s|$)(?<![hH])|\*")  # letters that estimating software prints beside a number
+_FLAGS = re.compile(
+    r"(?:^|\s)[A-Za-z](?=\s|$)(?<![hH])|[*#]"
+)  # letters that estimating software prints beside a number
 
 
 @dataclass
@@ -33,13 +36,14 @@ class LineTable:
     subtotals: list[tuple[int, dict[str, Decimal]]] = field(default_factory=list)  # after how many items, by column
     stated: Fields = field(default_factory=dict)  # currency and tax basis
     fields: set[str] = field(default_factory=set)
+    unread: list[str] = field(default_factory=list)  # lines among the rows that look like rows and fit no columns
 
 
 def tables_in(layout: Layout, lines: Sequence[Line], context: Context, values: FieldReader) -> list[LineTable]:
     tables: list[LineTable] = []
     at = 0
     while at < len(lines):
-        if header := header_at(lines, at, context):
+        if header := header_at(lines, at, context) or (None if tables else price_list_at(lines, at, context)):
             reader = _TableReader(layout, lines, header, context, values)
             if (
                 tables
@@ -90,6 +94,8 @@ class _TableReader:
             if total in _SUMS_UP and item and item.numbers:
                 self._take_loose(loose, None)
                 table.subtotals += [(len(table.items), item.numbers)] * (total == "subtotal")
+                if len(item.numbers) > 1 and table.header.fields.isdisjoint({"unit_price", "parts_cost"}):
+                    table.lines.add(at)  # prices beside hours that are not yet priced are no total of the job
             elif item and self._is_row(item, total):
                 self._take_loose(loose, item)
                 self._add(item, at)
@@ -203,6 +209,9 @@ class _TableReader:
                         words = [*(cell.text for cell in found), following.words.get(column.field, "")]
                         following.words[column.field] = " ".join(words).strip()
             elif not (last and is_attached and self._extend(last, line, text)):
+                table.unread += [text] * bool(
+                    following and len(line.cells) > 2 and NUMBER.search(text) and not self._sum_named(line)
+                )
                 continue
             table.lines.add(at)
         loose.clear()
@@ -216,8 +225,10 @@ class _TableReader:
         return not self._is_numbered and above.page == below.page and below.y - line.y < line.y - above.y - 1
 
     def _is_section(self, line: Line, text: str, last: Item | None) -> bool:
-        if self._is_numbered or len(line.cells) > 1 or len(text) > 60 or re.search(r"\d{2}", text):
+        if len(line.cells) > 1 or len(text) > 60 or re.search(r"\d{2}", text):
             return False
+        if self._is_numbered:
+            return text.istitle() and phrases.part_named(self._vocabulary, text).sure
         is_louder = text.isupper() and not (last and last.words.get("part", "").isupper()) and text[0] != "("
         is_known = self._vocabulary.sums.named(text) is not None
         return not last or is_louder or is_known or line.is_table_row or line.after_gap

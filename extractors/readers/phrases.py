@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple, cast
 
-from extractors.readers.vocabulary import Vocabulary, tokens_of
+from extractors.readers.vocabulary import AMBIGUOUS, LABEL, Vocabulary, tokens_of
 from extractors.text.folding import fold
 from extractors.text.labels import Fit
 from extractors.text.lexicon import Hit, Lexicon, head_of
@@ -32,7 +32,7 @@ class PartName(NamedTuple):
 def hits_in(ontology: Ontology, phrase: str) -> tuple[Hit, ...]:
     """Find the labels in a phrase, less those that lie inside a longer one ("choc" in "pare-choc")."""
     lexicon = Lexicon.of(ontology)
-    hits = lexicon.match([lexicon.word(piece) for piece in PHRASE_PIECE.findall(phrase[:_LONGEST_PHRASE])], None)
+    hits = lexicon.match([lexicon.word(piece) for piece in _pieces(phrase)], None)
     parts = [hit for hit in hits if hit.kind == "CarParts" and hit.fit <= Fit.RESPELLED]
     return tuple(
         hit
@@ -40,6 +40,30 @@ def hits_in(ontology: Ontology, phrase: str) -> tuple[Hit, ...]:
         if hit.fit != Fit.DOUBTFUL
         and (hit.kind != "Damage" or not any(part.first <= hit.first and hit.end <= part.end for part in parts))
     )
+
+
+def _pieces(phrase: str) -> list[str]:
+    """Cut a phrase into words, without the d' and l' that would be read as "droite" and "left"."""
+    return PHRASE_PIECE.findall(re.sub(r"(?i)\b[dl]['’]", "", phrase[:_LONGEST_PHRASE]))
+
+
+@lru_cache(maxsize=20_000)
+def asserted(vocabulary: Vocabulary, cell: str) -> str:
+    """Give a damage cell without what it denies: nothing of "OK" or "no rust", but all of "not working"."""
+    kept = []
+    for clause in re.split("[,;،]", cell):
+        pieces, ontology = _pieces(clause), vocabulary.ontology
+        damages = [hit.first for hit in hits_in(ontology, clause) if hit.kind == "Damage"]
+        denial = next((at for at, piece in enumerate(pieces) if _is_denial(vocabulary, piece)), None)
+        if denial is not None and (max(damages) > denial if damages else denial == 0):
+            kept.append(" ".join(pieces[:denial]))
+        elif all(meaning.value != "sound" for meaning in vocabulary.blanks.meanings(clause)):
+            kept.append(clause)
+    return ",".join(filter(str.strip, kept))
+
+
+def _is_denial(vocabulary: Vocabulary, word: str) -> bool:
+    return len(word) > 1 and (AMBIGUOUS, "sound") in (meaning[:2] for meaning in vocabulary.blanks.meanings(word))
 
 
 def concepts_in(ontology: Ontology, phrase: str, kind: EntityKind, worst: Fit = Fit.AMBIGUOUS) -> tuple[Term, ...]:
@@ -67,7 +91,7 @@ def is_all_labels(ontology: Ontology, phrase: str) -> bool:
     """Say whether a phrase is nothing but labels, about one part at most, as "minor dent/scratches" is."""
     hits = hits_in(ontology, phrase)
     covered = {at for hit in hits if not hit.respelled for at in range(hit.first, hit.end)}
-    pieces = PHRASE_PIECE.findall(phrase)
+    pieces = _pieces(phrase)
     kinds = [hit.kind for hit in hits if hit.fit <= Fit.RESPELLED or hit.kind == "Place"]
     needs_pairing = kinds.count("CarParts") > 1 or min(kinds.count("Place"), kinds.count("Damage")) > 1
     return (
@@ -90,6 +114,10 @@ def part_named(vocabulary: Vocabulary, description: str) -> PartName:
     """Read the part, or the parts joined by "and", that a description is about."""
     ontology = vocabulary.ontology
     phrase = _REFERENCE.sub(" ", without_qualifiers(vocabulary, description[:_LONGEST_PHRASE]))
+    for work in reversed(
+        [each for each in vocabulary.operations.scan(tokens_of(phrase)) if each.meaning.rank <= LABEL]
+    ):
+        phrase = f"{phrase[: work.start]} {phrase[work.end :]}"  # the strip of "strip and refit" is no part
     bracketed = [words for words in _BRACKETS.findall(description) if is_all_labels(ontology, words)]
     positions = positions_in(ontology, " ".join([phrase, *bracketed]))
     joins = [cue for cue in vocabulary.line_cues.scan(tokens_of(phrase)) if cue.meaning.value == "and"]

@@ -21,6 +21,7 @@ from ontology.records import CostLine, Origin
 from ontology.terms import DG
 
 _ROUNDING = Decimal("0.05")
+_CENTS = re.compile(r"[.,]\d\d\b")
 _TOTALS = ("gross", "total", "net", "subtotal")
 _COLUMN_NAMES = {"cost": "amounts", "labour_hours": "labour hours", "paint_hours": "paint hours"}
 
@@ -42,10 +43,10 @@ def sums_in(layout: Layout, pairs: Sequence[Pair], reader: ValueReader, vocabula
         amounts = [(span, *amount) for span in pair.places if (amount := _amount(layout, span, pair, reader))]
         if not amounts:
             continue
-        span, written, stated = amounts[-1]
+        span, written, stated = max(reversed(amounts), key=lambda amount: bool(_CENTS.search(amount[1])))
         stated = stated_in(vocabulary, layout.text[pair.key.start : pair.key.end]) | stated
         amount, kind = stated.pop("cost"), pair.meaning.value
-        if stated or re.search(r"[.,]\d\d\b", written) or (kind in _TOTALS and pair.marked) or span.line.is_table_row:
+        if stated or _CENTS.search(written) or (kind in _TOTALS and pair.marked) or span.line.is_table_row:
             hours = amounts[0][2]["cost"] if len(amounts) > 1 and kind in ("labour", "paint") else None
             yield Sum(kind, amount, hours, stated, pair, span._replace(end=span.start + len(written)))
 
@@ -78,7 +79,8 @@ def charges_labour_apart(sums: Sequence[Sum]) -> bool:
 
 
 def settle(layout: Layout, tables: Sequence[LineTable], lines: Sequence[CostLine], sums: Sequence[Sum]) -> Bill:
-    bill = Bill(lines=list(lines), warnings=[warning for table in tables for warning in _column_mismatches(table)])
+    unread = [f"a row of its table could not be read: {text[:80]!r}" for table in tables for text in table.unread[:3]]
+    bill = Bill(lines=list(lines), warnings=unread)
     for stated in [*(table.stated for table in tables), *(each.stated for each in sums)]:
         bill.fields |= {name: value for name, value in stated.items() if name.endswith("currency")}
     # The last of each kind covers the whole job; a weak name such as "amount due" yields.
@@ -119,7 +121,10 @@ def settle(layout: Layout, tables: Sequence[LineTable], lines: Sequence[CostLine
         if total
         else None
     )
-    _reconcile(bill, layout, sums, expected, has_table=bool(tables))
+    # A subtotal of money may cover more than its table. That is no fault if the whole adds up.
+    adds_up = _reconcile(bill, layout, sums, expected, has_table=bool(tables))
+    columns = _COLUMN_NAMES.keys() - ({"cost"} if adds_up else set())
+    bill.warnings += [warning for table in tables for warning in _column_mismatches(table, columns)]
     if bill.fields.get("tax_basis") == "gross" and lines_basis != "gross" and (taxes or lines_basis):
         bill.lines = [
             replace(line, attributes=line.attributes | {"tax_basis": "net"}) if line.amount else line
@@ -128,7 +133,7 @@ def settle(layout: Layout, tables: Sequence[LineTable], lines: Sequence[CostLine
     return bill
 
 
-def _reconcile(bill: Bill, layout: Layout, sums: Sequence[Sum], expected: Decimal | None, *, has_table: bool) -> None:
+def _reconcile(bill: Bill, layout: Layout, sums: Sequence[Sum], expected: Decimal | None, *, has_table: bool) -> bool:
     """Add the charges that stand outside the table, as far as they do not repeat it, and compare with the total."""
 
     def charges(kind: Literal["parts", "labour", "paint", "other"], *names: str) -> list[CostLine]:
@@ -161,13 +166,14 @@ def _reconcile(bill: Bill, layout: Layout, sums: Sequence[Sum], expected: Decima
     bill.lines += choices[0 if has_table else 1] if chosen is None else chosen
     if chosen is None and expected is not None and any(line.amount for line in bill.lines):
         bill.warnings.append(f"the lines add up to {_added(bill.lines)}, and the printed total for them is {expected}")
+    return chosen is not None
 
 
-def _column_mismatches(table: LineTable) -> Iterator[str]:
+def _column_mismatches(table: LineTable, columns: set[str]) -> Iterator[str]:
     """Check each subtotal row against its section, or else against all the rows above it."""
     previous = 0
     for count, printed in table.subtotals:
-        for name in _COLUMN_NAMES.keys() & printed.keys():
+        for name in sorted(columns & printed.keys()):
             found = [sum(item.numbers.get(name, 0) for item in table.items[start:count]) for start in (previous, 0)]
             if not any(_agree(Decimal(each), printed[name]) for each in found):
                 yield f"the {_COLUMN_NAMES[name]} add up to {found[0]}, and their printed subtotal is {printed[name]}"

@@ -30,7 +30,7 @@ _AMOUNT = re.compile(rf"(?:[-−] ?)?(?:(?:[A-Z]{{0,2}}[$€£]|[A-Z]{{3}}) ?)?-
 _LONE_MILEAGE = re.compile(
     rf"(?:^|(?<=[,;.،-] ))((?=\d[\d ,.]{{3}}){NUMBER.pattern} ?[^\W\d]{{2,10}}) *(?=$|[,;.،]| -)"
 )
-_OPENING = 80  # characters at the start of a text, in which the car is introduced
+_OPENING = 80  # characters at the start of a line, in which the car is introduced
 _NOT_FROM_FREE_TEXT = frozenset({"id", "claim_number"})
 
 
@@ -70,6 +70,14 @@ class ValueReader:
         except InputError:
             pass
         return None
+
+    def date_after(self, number: Value) -> Value | None:
+        """Read the date that follows a document's number by one word: "facture n° 42 du 05/06/2025"."""
+        line, _, end = number.span
+        if not (link := re.compile(r" [^\W\d]{2,5} (?=\d)").match(self._text, end, line.end)):
+            return None
+        meaning = number.pair.meaning._replace(value="date", rank=AMBIGUOUS)
+        return self.read(number.pair._replace(meaning=meaning, places=(Span(line, link.end(), line.end),)))
 
     def amount_at(self, written: str, field: str = "cost") -> tuple[str, Fields] | None:
         """Read the number that some words start with, and its unit or currency."""
@@ -206,7 +214,7 @@ def unkeyed(layout: Layout, lines: Sequence[Line], reader: ValueReader, vocabula
             for field, pattern in vocabulary.patterns.items()
             for match in pattern.finditer(layout.text, line.start, line.end)
         ]
-        found += _opening_mileage(layout.text, vocabulary) if line.start == 0 else []
+        found += _introducing_mileage(layout.text, line, vocabulary) if line.start == 0 or found else []
         for field, start, end in found:
             with suppress(InputError):
                 fields = reader.fields.read(field, layout.text[start:end])
@@ -214,14 +222,15 @@ def unkeyed(layout: Layout, lines: Sequence[Line], reader: ValueReader, vocabula
                     yield Value.without_key(field, fields, Span(line, start, end))
 
 
-def _opening_mileage(text: str, vocabulary: Vocabulary) -> list[tuple[str, int, int]]:
-    """Find the text's only distance, if it is a clause of its own and comes before any part or damage."""
-    match = _LONE_MILEAGE.search(text[: 2 * _OPENING].partition("\n")[0])
+def _introducing_mileage(text: str, line: Line, vocabulary: Vocabulary) -> list[tuple[str, int, int]]:
+    """Find the text's only distance, if it is a clause of its own and comes before any part or damage on its line."""
+    words = text[line.start : min(line.end, line.start + 2 * _OPENING)]
+    match = _LONE_MILEAGE.search(words)
     if not match or match.start() > _OPENING or sum(unit != "h" for unit in vocabulary.units.within(text)) != 1:
         return []
-    before = phrases.hits_in(vocabulary.ontology, text[: match.start()])
+    before = phrases.hits_in(vocabulary.ontology, words[: match.start()])
     is_of_a_fault = any(hit.kind in ("CarParts", "Damage") and hit.fit <= Fit.RESPELLED for hit in before)
-    return [] if is_of_a_fault else [("mileage", *match.span(1))]
+    return [] if is_of_a_fault else [("mileage", line.start + match.start(1), line.start + match.end(1))]
 
 
 def own_values(
@@ -229,6 +238,7 @@ def own_values(
 ) -> list[Value]:
     """Read the values that are this car's. Where the text speaks of another, a value needs a key of its own."""
     values = [*filter(None, map(reader.read, pairs)), *unkeyed(layout, lines, reader, vocabulary)]
+    values += [day for value in values if value.field == "id" and (day := reader.date_after(value))]
     if all(
         value.pair.opens and value.pair.marked and value.pair.key.start == value.span.line.start for value in values
     ):

@@ -42,6 +42,50 @@ Hayon enfoncé, jante ARG rayée.
 Total HT : 1 859,00     TVA 20 % : 371,80     Total TTC : 2 230,80 €
 """
 
+FACTURE = """\
+GARAGE MARTIN - FACTURE N° F2025-0042 du 05/06/2025
+Client : M. Durand          Véhicule : Citroën C3 - Immat. FG-456-HJ - 54 210 km
+
+Réf.        Désignation                      Qté    PU HT     Remise   TVA    Total HT
+PIÈCES
+98765432    Pare-chocs avant à peindre       1      280,00    10 %     20 %   252,00
+12345678    Optique avant gauche             1      310,50             20 %   310,50
+            Kit agrafes                      1      8,00               20 %   8,00
+MAIN D'OEUVRE
+T1          Dépose/repose pare-chocs AV      1,50   55,00              20 %   82,50
+T2          Réparation aile AVG              2,00   62,00              20 %   124,00
+            Peinture                         3,00   62,00              20 %   186,00
+            Geste commercial                 1      -20,00             20 %   -20,00
+
+Total HT      TVA 20 %      Total TTC      Acompte     Net à payer
+943,00        188,60        1 131,60       200,00      931,60 €
+"""
+
+TWO_TABLES = """\
+Smith Bodyworks Ltd                              Estimate No: 7781
+Reg: YD19 KLM    Make/Model: Ford Fiesta    Mileage: 41,200
+Date: 13 May 2025
+
+PARTS
+Description                 Part No.      Qty      Price
+N/S/F wing                  2145678       1        £142.10
+O/S headlamp                2233445       1        £260.00
+Parts total                                        £402.10
+
+LABOUR
+Description                       Hours     Rate      Amount
+Repair bonnet                     2.5       £45.00    £112.50
+Strip and refit front bumper      1.0       £45.00    £45.00
+Blend N/S/F door                  1.0       £45.00    £45.00
+Labour total                                          £202.50
+
+Paint and materials                                   £120.00
+Sub Total                                             £724.60
+VAT @ 20%                                             £144.92
+Total                                                 £869.52
+Less excess                                           £250.00
+"""
+
 DEVIS_HEADER = ["Désignation", "Qté", "P.U. HT", "Montant HT"]
 DEVIS = [
     ["Remplacement rétroviseur gauche", "1", "189,90", "189,90 €"],
@@ -180,6 +224,44 @@ def test_a_rapport_d_expertise(one, pdf, stated, prose, form):
     assert "Hayon" not in prose(report)
 
 
+def test_an_invoice_with_sections_and_totals_in_a_row(one, stated):
+    report = one("a.txt", FACTURE)
+    assert (report.id, report.date, report.mileage) == ("F2025-0042", datetime.date(2025, 6, 5), 54210)
+    assert (report.cost, report.warnings) == (Decimal("1131.60"), ())
+    assert [finding[:2] for finding in stated(report)] == [
+        ("Bumper", "front"),
+        ("Headlight", "left"),
+        ("Fender", "front left"),
+    ]
+    assert [line.kind for line in report.cost_lines[:6]] == ["parts"] * 3 + ["labour", "labour", "paint"]
+
+
+def test_parts_and_labour_in_two_tables(one, stated):
+    report = one("a.txt", TWO_TABLES)
+    assert (report.cost, report.currency, report.warnings) == (Decimal("869.52"), "GBP", ())
+    assert [(finding[0], finding[3]) for finding in stated(report, "action")] == [
+        ("Fender", "replace"),
+        ("Headlight", "replace"),
+        ("Hood", "repair"),
+    ]
+    assert sum(line.amount for line in report.cost_lines) == Decimal(report.attributes["net_total"])
+
+
+def test_a_list_of_prices_needs_no_header(one, stated):
+    report = one(
+        "a.txt", "Réparation hayon ...... 200,00 €\nDépose/repose feu gauche ...... 20,00 €\nTotal ...... 220,00 €"
+    )
+    assert (stated(report, "cost"), report.cost, report.warnings) == ([("Tailgate", None, "WorkNeeded", 200)], 220, ())
+
+
+def test_a_subtotal_of_parts_beside_unpriced_hours_is_checked_and_is_not_the_cost(one):
+    report = one("a.txt", "Description\tAmount\tLabor\nHood\t100.00\t1.5\nDoor\t50.00\t2.0\nSubtotals\t150.00\t4.5")
+    assert (report.cost, report.warnings) == (
+        None,
+        ("the labour hours add up to 3.5, and their printed subtotal is 4.5",),
+    )
+
+
 def test_lines_that_do_not_make_the_printed_total_are_flagged(one, pdf):
     report = one("devis.pdf", devis_pdf(pdf, [*DEVIS[:-1], ["Ingrédients peinture", "1", "45,10", "54,10 €"]]))
     assert report.warnings == ("the lines add up to 1626.00, and the printed total for them is 1617.00",)
@@ -218,6 +300,7 @@ def test_sections_and_notes_give_a_real_estimate_s_lines_their_meaning(one, shar
     camry = stated(one(shared_data / "documents/ccc_camry_lines_redacted.pdf"), "action")
     assert {("Door", "front left", "WorkNeeded", "repair"), ("Bumper", "rear", "Scratch", "repair")} <= set(camry)
     assert {"Mirrors", "TailLight", "WindShield"}.isdisjoint(finding[0] for finding in camry)
+    assert ("Hood", "left") not in {finding[:2] for finding in camry}
     assert ("Door", "front right") not in {finding[:2] for finding in camry}  # it is only blended
     assert "SENSOR MISSING" not in prose(one(shared_data / "documents/ccc_modelx_lines_redacted.pdf"))
 

@@ -253,6 +253,21 @@ def test_a_report_whose_rows_disagree_or_are_bad_is_left_out_whole(read):
         assert (ford.id, rejection.where[-5:], cause in rejection.reason) == ("8", "row 7", True)
 
 
+@pytest.mark.parametrize(
+    ("cell", "damages"),
+    [
+        ("OK", []),
+        ("pas de tache", []),
+        ("no dent or rust", []),
+        ("rayé, pas de bosse", ["Scratch"]),
+        ("dent but no rust", ["Dent"]),
+        ("not working", ["Faulty"]),
+    ],
+)
+def test_a_damage_cell_gives_nothing_that_it_denies(one, stated, cell, damages):
+    assert [finding[2] for finding in stated(one("a.csv", f"id;part;damage\n1;door;{cell}"))] == damages
+
+
 def test_nested_json(one, stated):
     damages = [{"id": 1, "part": "hood", "type": "dent", "cost": 90}, {"id": 2, "part": "roof", "type": "rust"}]
     record = {"id": "r", "cost": 500, "vehicle": {"make": "Kia", "plate": "AB12 CDE"}, "damages": damages}
