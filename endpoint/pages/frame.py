@@ -6,7 +6,8 @@ A new page is a module in endpoint/routes/ that calls `page_blueprint`, with a t
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
-from flask import Blueprint, Flask, Response, g, render_template, request
+from flask import Blueprint, Response, g, render_template, request
+from flask.sansio.app import App
 
 from endpoint.console import count
 from endpoint.failures import answer_failure, explain_failure
@@ -97,7 +98,7 @@ def paging(total: int = 0, size: int = PAGE_SIZE) -> Paging:
     return Paging(total, max(1, request.args.get("page", 1, type=int)), size)
 
 
-def _install(app: Flask, tab: Tab | None) -> None:
+def _install(app: App, tab: Tab | None) -> None:
     shared = app.jinja_env.globals
     tabs = app.extensions.setdefault("tabs", [])
     tabs[:] = sorted([*tabs, tab] if tab else tabs)

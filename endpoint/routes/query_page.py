@@ -1,7 +1,9 @@
 """A SPARQL editor. Its URL holds the query, so the URL is the link to share."""
 
+import io
 import re
 import time
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from flask import Blueprint, Response, render_template, request
@@ -10,20 +12,18 @@ from endpoint.failures import explain_failure
 from endpoint.pages.frame import Tab, label_language, page_blueprint, paging, report_link
 from endpoint.settings import ServerSettings
 from kg import KnowledgeGraph
-from kg.answers import read_answer
+from kg.answers import Answer, read_answer
 from kg.naming import owner_of
 from ontology.errors import InputError, QueryError
 from ontology.terms import PREFIXES, abbreviate
+from queries.datasets.columns import MEDIA_TYPES
 from queries.questions import bind, load_questions
 
 ROWS_A_PAGE = 50
 _TSV, _NTRIPLES = "text/tab-separated-values", "application/n-triples"
-TABLE_FORMATS = {
-    "csv": "text/csv",
-    "tsv": _TSV,
-    "json": "application/sparql-results+json",
-    "xml": "application/sparql-results+xml",
-}
+SHEET_FORMATS = {"csv": _TSV, "xlsx": _TSV}  # written from this, so that no text can run as a formula
+RESULT_FORMATS = {"json": "application/sparql-results+json", "xml": "application/sparql-results+xml"}
+TABLE_FORMATS = SHEET_FORMATS | RESULT_FORMATS
 GRAPH_FORMATS = {"ttl": "text/turtle", "nt": _NTRIPLES}
 _STARTER = "".join(f"PREFIX {name}: <{PREFIXES[name]}>\n" for name in ("ocd", "dg", "dcterms", "rdfs")) + (
     "\nSELECT ?report ?part ?place ?damage\nWHERE {\n"
@@ -63,10 +63,30 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
             raise InputError(f"The format is one of {', '.join(TABLE_FORMATS | GRAPH_FORMATS)}.")
         types = TABLE_FORMATS.get(suffix, _TSV), GRAPH_FORMATS.get(suffix, _NTRIPLES)
         content, media_type = graph.query_bytes(request.args.get("query", ""), *types)
+        if suffix in SHEET_FORMATS:
+            content, media_type = _sheet(read_answer(content, media_type), suffix), MEDIA_TYPES[suffix]
         disposition = f"attachment; filename=answer.{suffix}"
         return Response(content, mimetype=media_type, headers={"Content-Disposition": disposition})
 
     return pages
+
+
+def _sheet(answer: Answer, suffix: str) -> bytes:
+    import polars as pl
+
+    from queries.datasets.files import write_table
+
+    if not answer.columns:
+        raise InputError("Only the answer to a SELECT is a table.")
+    columns = {name: _of_one_type([row[at] for row in answer.rows]) for at, name in enumerate(answer.columns)}
+    write_table(pl.DataFrame(columns, strict=False), file := io.BytesIO(), suffix)
+    return file.getvalue()
+
+
+def _of_one_type(values: list[Any]) -> list[Any]:
+    kinds = set(map(type, values)) - {type(None)}
+    convert = int if kinds == {int} else float if kinds <= {int, float, Decimal} else str
+    return [None if value is None else convert(value) for value in values]
 
 
 def _run(graph: KnowledgeGraph, query: str) -> dict[str, Any]:
@@ -90,7 +110,7 @@ def _run(graph: KnowledgeGraph, query: str) -> dict[str, Any]:
         "boolean": answer.boolean,
         "paging": page,
         "seconds": seconds,
-        "formats": GRAPH_FORMATS if is_graph else TABLE_FORMATS,
+        "formats": GRAPH_FORMATS if is_graph else TABLE_FORMATS if answer.columns else RESULT_FORMATS,
     }
 
 

@@ -17,7 +17,7 @@ from ontology.loader import Ontology
 from ontology.records import EntityKind, Origin, Record
 from ontology.terms import DG, RDF, SKOS, Term, Triple, literal
 
-EXTENSION_NAME = "learned"
+EXTENSION_NAME = "learned-from-corrections"
 _DOCUMENT = ("learning", "lessons")
 
 Phrase = tuple[str, ...]

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from extractors.text.features import meaning_of
 from extractors.text.inflection import arabic_stem
-from extractors.text.lexicon import Fit, Lexicon
+from extractors.text.labels import Fit
+from extractors.text.lexicon import Lexicon
 from extractors.text.passages import PassageReader
 from extractors.training.corpus import read_corpus
 from extractors.training.examples import Example, Label

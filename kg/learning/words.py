@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from extractors.text.everyday import commonness
-from extractors.text.labels import entries_of
-from extractors.text.lexicon import Fit, Lexicon
+from extractors.text.labels import Fit, entries_of
+from extractors.text.lexicon import Lexicon
 from extractors.training.examples import Label
 from kg.corrections.log import overlap
 from kg.learning.cases import Case

@@ -53,6 +53,7 @@ def test_jargon_is_learned_listed_and_withdrawn(graph, run):
     assert "no lesson 'nope'" in run("learn", "withdraw", "nope", "--store", graph.path).stderr
 
 
+@pytest.mark.slow
 def test_a_lesson_that_contradicts_a_reviewer_the_ontology_or_ordinary_text_is_held_back(graph):
     approve(graph, "The zqx is dented.", (OCD.Door, "zqx", OCD.Dent, "dented"))
     approve(graph, "The zqx is scratched.", (OCD.Roof, "zqx", OCD.Scratch, "scratched"))
@@ -75,6 +76,7 @@ def test_a_synonym_is_tried_on_every_reviewed_report(graph):
     assert (OCD.Roof, OCD.Dent, None) not in read(graph.extract("The roof is zonked."))
 
 
+@pytest.mark.slow
 def test_a_synonym_does_not_capture_a_word_that_looks_like_its_inflection(graph):
     approve(graph, "La portière port est rayée.", (OCD.Door, "portière", OCD.Scratch, "rayée", "left"), marks=["port "])
     learn(graph)

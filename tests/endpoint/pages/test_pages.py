@@ -182,6 +182,12 @@ def test_the_query_page_pages_downloads_and_points_at_an_error(reader):
     assert (wrong.status_code, 'data-error-line="2"' in wrong.text) == (400, True)
 
 
+def test_a_downloaded_table_holds_no_formula(reader):
+    asked = {"query": 'SELECT ?t ?n ?u { VALUES (?t ?n) { ("=1+1" -2) (7 1.5) } }', "format": "csv"}
+    assert reader.get("/query/download", query_string=asked).text.split() == ["t,n,u", "'=1+1,-2.0,", "7,1.5,"]
+    assert reader.get("/query/download", query_string=asked | {"format": "xlsx"}).data.startswith(b"PK")
+
+
 def test_the_ontology_page_has_each_class_once(reader):
     ontology = load_ontology()
     listed = [url for url in links(reader.get("/ontology")) if "term=" in url]
