@@ -19,6 +19,8 @@ from reasoning.resolution.knowledge import (
 from reasoning.resolution.repeats import without_repeats
 
 _LIST_BREAK = re.compile(r",|،|\b(?:and|et)\b|\sو")
+_CLAUSE_BREAK = re.compile(r"[,،;.\n]")
+_DEPENDENT = (DG.Piece, DG.Paintwork)
 _NEARBY = 80  # characters
 LIKELY = 0.5
 CREDIBLE = 0.4  # below this a finding is only kept as a mention
@@ -46,8 +48,7 @@ class _Resolution:
         for candidate in filter(self._is_kept, extraction.candidates):
             if candidate.relation == "hasDamage":
                 self._parts[candidate.object].append(candidate)
-            else:
-                self._about[candidate.subject, candidate.relation].append(candidate)
+            self._about[candidate.subject, candidate.relation].append(candidate)
 
     def reading(self) -> Reading:
         findings: list[Finding] = []
@@ -113,20 +114,30 @@ class _Resolution:
         return sorted(kept + of_damage, key=lambda place: place.object)
 
     def _to_whole(self, link: Candidate) -> Candidate:
-        """Move a damage from a generic piece, such as "the cover", to the part that was named just before."""
+        """Move a damage from a generic piece, such as "the cover", or from the paint, to the part named just before."""
         piece = self._mentions[link.subject]
-        for index in range(link.subject - 1, -1, -1) if piece.concept == DG.Piece else ():
+        for index in range(link.subject - 1, -1, -1) if piece.concept in _DEPENDENT else ():
             whole = self._mentions[index]
-            if whole.kind == "CarParts" and whole.concept not in (None, DG.Piece) and piece.start - whole.end < _NEARBY:
-                self._decide("added", "implicit", f"{self._quote(piece)} is a piece of {self._quote(whole)}")
+            if piece.start - whole.end > _NEARBY:
+                break
+            if whole.kind == "CarParts" and whole.concept and whole.concept not in _DEPENDENT:
+                if piece.concept == DG.Paintwork and not self._is_its_paint(index, piece):
+                    break
+                self._decide("added", "implicit", f"{self._quote(piece)} belongs to {self._quote(whole)}")
                 return Candidate(index, link.relation, link.object, link.confidence * SURE)
         return link
+
+    def _is_its_paint(self, part: int, paint: Mention) -> bool:
+        """Paint is a part's own when one clause tells of it and of other bodywork damage to that part."""
+        damages = [concept_of(self._mentions[link.object]) for link in self._about.get((part, "hasDamage"), ())]
+        is_bodywork = any(OCD.BodyDamage in self._ontology.superclasses(damage) for damage in damages)
+        return is_bodywork and not _CLAUSE_BREAK.search(self._text, self._mentions[part].end, paint.start)
 
     def _possible_parts(self, damage: Mention, links: list[Candidate]) -> list[Candidate]:
         """Of several parts, drop the paint, which only says what is damaged on the others, and those that cannot be."""
 
         def objection(part: Term) -> str | None:
-            if part in (DG.Paintwork, DG.Piece):
+            if part in _DEPENDENT:
                 return "belongs to another part that is named"
             read = damage_read_on(self._ontology, concept_of(damage), part)
             return None if can_affect(self._ontology, read, part) else "cannot have that damage"
