@@ -10,6 +10,7 @@ from extractors.readers.tables import Row, Table, delimited
 from extractors.text.lexicon import Lexicon
 from ontology.errors import InputError
 from ontology.loader import Ontology
+from ontology.terms import OCD, abbreviate, local_name
 
 ASPECTS = ("part", "damage", "severity")
 _PROBLEMS_SHOWN = 10
@@ -53,15 +54,18 @@ def _labelled(row: Row, folder: Path, ontology: Ontology) -> LabelledFile:
     return LabelledFile(path, {name: _label(name, cells[name], ontology) for name in ASPECTS if cells.get(name)})
 
 
-def _label(aspect: str, words: str, ontology: Ontology) -> str:
+def _label(aspect: str, cell: str, ontology: Ontology) -> str:
+    words, root = cell.replace("_", " "), {"part": OCD.CarParts, "damage": OCD.Damage}.get(aspect)
+    if root and (named := [cls for cls in ontology.subclasses(root) if cell in (local_name(cls), abbreviate(cls))]):
+        return named[0]
     if aspect == "severity":
         label: str | None = phrases.severity_in(ontology, words)
     elif aspect == "part":
         label = Lexicon.of(ontology).link(words, "CarParts")
     elif len(damages := phrases.damages_in(ontology, words, sure=False)) > 1:
-        raise InputError(f"{words!r} names several kinds of damage: give the main one")
+        raise InputError(f"{cell!r} names several kinds of damage: give the main one")
     else:
         label = next(iter(damages), None)
     if not label:
-        raise InputError(f"the ontology has no {aspect} called {words!r}")
+        raise InputError(f"the ontology has no {aspect} called {cell!r}")
     return label

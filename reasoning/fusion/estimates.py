@@ -1,4 +1,4 @@
-"""Makes one finding of what the text and a line of the estimate say about the same part."""
+"""Makes one finding of what the text and a line of an estimate or table say about the same part."""
 
 from collections.abc import Sequence
 
@@ -12,10 +12,10 @@ from reasoning.resolution.knowledge import is_unspecified
 def join_estimate(
     ontology: Ontology, stated: Sequence[Finding], read: Sequence[Finding]
 ) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-    """Give the stated findings, with the text's joined to those of the estimate, and the rest of the text's."""
+    """Give the stated findings, each joined with what the text says of it, and the rest of the text's."""
     joined, rest = [], list(read)
     for line in stated:
-        told = [each for each in rest if line.medium == "estimate" and _is_about(ontology, each, line, stated, read)]
+        told = [each for each in rest if _is_about(ontology, each, line, stated, read)]
         if len(told) > 1 and line.cost is not None:
             told = []  # one cost cannot be shared out between several damages
         joined += [_joined(ontology, text, line) for text in told] or [line]
@@ -31,16 +31,23 @@ def testimony(ontology: Ontology, finding: Finding) -> str:
     return f"{finding.medium.capitalize()}: {', '.join(filter(None, [*said, finding.action]))}."
 
 
-def _is_about(ontology: Ontology, text: Finding, line: Finding, *media: Sequence[Finding]) -> bool:
+def _is_about(
+    ontology: Ontology, text: Finding, line: Finding, stated: Sequence[Finding], read: Sequence[Finding]
+) -> bool:
     if text.part != line.part:
         return False
-    if text.damage != line.damage and not any(is_unspecified(ontology, each.damage) for each in (text, line)):
-        return False
+    if text.damage != line.damage:
+        has_own_line = any(
+            (each.part, each.damage, each.place) == (text.part, text.damage, text.place) for each in stated
+        )
+        if has_own_line or not any(is_unspecified(ontology, each.damage) for each in (text, line)):
+            return False
     if text.place == line.place:
         return True
     # "The door" is the estimate's front left door only where neither speaks of another door.
     shorter, longer = sorted((set((each.place or "").split()) for each in (text, line)), key=len)
-    return shorter < longer and all(len({f.place for f in found if f.part == line.part}) == 1 for found in media)
+    places = ({each.place for each in medium if each.part == line.part} for medium in (stated, read))
+    return shorter < longer and all(len(each) == 1 for each in places)
 
 
 def _joined(ontology: Ontology, text: Finding, line: Finding) -> Finding:
