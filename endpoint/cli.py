@@ -5,11 +5,14 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
 from endpoint import commands
 from ontology.errors import DamageGraphError
+
+_LISTED_FIRST = ("ingest", "query", "serve")
 
 
 def build_app() -> typer.Typer:
@@ -23,9 +26,27 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    app.callback()(_common_options)
+    modules = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in dict.fromkeys([*_LISTED_FIRST, *modules]):
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{name}").app)
     return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"damagegraph {version('damagegraph')}")
+        raise typer.Exit
+
+
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

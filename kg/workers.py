@@ -17,10 +17,10 @@ from kg.store.entries import Entry
 from ontology.errors import DamageGraphError
 from ontology.records import Rejection
 
-BATCH_REPORTS = 250
+BATCH_REPORTS = 125
 BATCH_BYTES = 8_000_000
 # Starting a worker takes as long as deriving about this many batches, so fewer are derived here.
-BATCHES_WORTH_A_POOL = 8
+BATCHES_WORTH_A_POOL = 12
 
 Derived = list[tuple[Job, Entry | Rejection]]
 Batch = TypeVar("Batch")
@@ -57,7 +57,7 @@ class Workers:
         try:
             while True:
                 # Enough is queued to keep the workers busy while the writer loads what they have made.
-                for batch in islice(batches, max(0, 4 * self._size() - len(running))):
+                for batch in islice(batches, max(0, 8 * self._size() - len(running))):
                     running.append((batch, self._submit(function, batch)))
                 if not running:
                     return

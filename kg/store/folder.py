@@ -118,6 +118,7 @@ class StoreFolder:
         names = {path.name for path in self.path.iterdir()}
         if CATALOG not in names and any(not name.startswith(".") and name != "lost+found" for name in names):
             raise StoreError(f"{self.path} holds other files and is not a store. Name a new or empty folder.")
+        (self.path / CATALOG).touch(mode=0o600)  # also where the folder was there, and is open to others
         sync(self.path.parent)
 
     def _has_snapshot(self, catalog: Catalog) -> bool:

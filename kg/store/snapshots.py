@@ -54,7 +54,8 @@ class Draft:
 
     def __init__(self, folder: Path, base: str | None) -> None:
         self._path = folder / f"draft-{secrets.token_hex(4)}"
-        self._path.mkdir(parents=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        self._path.mkdir()
         for file in (folder / base).iterdir() if base else ():
             (_link if file.suffix == ".sst" else shutil.copyfile)(file, self._path / file.name)
         self.work = 0  # the cost of the changes made, in bytes of N-Triples bulk-loaded

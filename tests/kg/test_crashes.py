@@ -74,7 +74,7 @@ def test_a_write_that_the_disk_refuses_is_named_and_loses_nothing(graph, limit):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("megabytes", [6, 7, 9])
+@pytest.mark.parametrize("megabytes", [8, 9, 11])
 def test_a_full_disk_is_named_and_the_store_can_still_be_read(tmp_path, megabytes):
     mount = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", tmp_path]
     if subprocess.run(mount, capture_output=True).returncode:

@@ -237,6 +237,12 @@ def test_a_folder_of_other_files_is_not_made_a_store(tmp_path):
         KnowledgeGraph(tmp_path / "missing", create=False)
 
 
+def test_only_the_owner_can_read_a_store_made_in_an_open_folder(tmp_path):
+    tmp_path.chmod(0o755)
+    KnowledgeGraph(tmp_path)
+    assert [(tmp_path / name).stat().st_mode & 0o077 for name in ("catalog.sqlite", "snapshots")] == [0, 0]
+
+
 def test_a_lost_snapshot_is_made_again(graph):
     graph.ingest(stated(1))
     before = quads(graph)
