@@ -73,7 +73,7 @@ SHOPS = {
         ("حولت إلى مركز خدش الباب الذهبي.", "بإشراف ورشة صدمة الكبوت السريعة."),
         """Bumper=شنب Bumper=نطاح Door=درفة Fender=كتف Hood=منقار Roof=طربوش TrunkLid=خرج Mirrors=ودن WindShield=فاترينة
         Window=طاقية Headlight=بصاص TailLight=جمرة Wheel=صينية Tire=شبشب Seat=دكة Engine=وابور Transmission=طاحونة
-        Sill=مصطبة CarBody=قشرة InteriorTrim=مندرة Scratch=خربوش Scratch=هرش Dent=بعبوص Dent=نقرزة Crack=فلق
+        Sill=مصطبة CarBody=قشرة InteriorTrim=مندرة Scratch=خربوش Scratch=هرش Dent=هبطة Dent=نقرزة Crack=فلق
         Breakage=مدشدش Corrosion=سوسة Chip=نمش Faulty=مهنج MissingDamage=طاير Tear=مشرمط Wear=هلكان PaintDamage=بهاق
         Leak=بينقط left=بحري right=قبلي minor=فئةأ severe=فئةج""",
     ),

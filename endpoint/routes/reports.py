@@ -67,7 +67,7 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
             review=review,
             history=vehicle_history(graph, review.stored.report),
             why=why,
-            proofs=[proof for proof in proofs if proof.ground != "asserted"],
+            proofs=[proof for proof in proofs if proof.ground == "rule"],
             brief=lambda term: brief(term, report_id),
         )
 

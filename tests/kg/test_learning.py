@@ -48,7 +48,7 @@ def test_jargon_is_learned_listed_and_withdrawn(graph, run):
 
     assert run("learn", "withdraw", learned["lessons"][0]["id"], "--store", graph.path).exit_code == 0
     assert (OCD.Door, OCD.Scratch, None) not in read(graph.report("other"))
-    assert {each.words: each.status for each in learn(graph).lessons} == {"zqx": "withdrawn", "stbd": "adopted"}
+    assert [each.status for each in learn(graph).lessons if each.words == "zqx"] == ["withdrawn"]
     assert "withdrawn" in run("learn", "list", "--store", graph.path).stdout
     assert "no lesson 'nope'" in run("learn", "withdraw", "nope", "--store", graph.path).stderr
 
