@@ -28,7 +28,7 @@ from ontology.terms import DG, OCD
 from reasoning.fusion.photos import likeliest
 
 FOLDS = 5
-VAGUE_SHARES = (0.25, 0.5, 0.75)
+VAGUE_SHARES = (1 / 4, 1 / 3, 1 / 2, 3 / 4)
 SAID = {OCD.Dent: "dented", OCD.Scratch: "scratched", DG.Breakage: "broken"}
 COLOURS = {"text alone": "#b45309", "photos alone": "#0f766e", "fusion": "#4338ca"}
 
@@ -43,7 +43,8 @@ class Trial(NamedTuple):
     """One photo. The text and fusion have two answers: with an exact text, and with a vague one."""
 
     labels: dict[str, str]
-    photo: Answer
+    photo: Answer  # the classifiers' best guess
+    textless: Answer  # what is stored for a report with no text, which is nothing when the photo is doubtful
     text: list[Answer]
     fusion: list[Answer]
 
@@ -77,15 +78,16 @@ def held_out(files: list[LabelledFile], fold: int, folder: Path) -> Iterator[Tri
         ),
         workers=1,
     )
+    graph.ingest((Report(photo.digest, photos=(photo,)) for _, photo in tested), workers=1)
     for labels, photo in tested:
         vector = load_encoder(model.encoder).encode(photo)
-        # Alone, a photo always gives its best guess: counting abstentions as errors would flatter fusion.
         (part, one), (damage, other) = (likeliest(model.classifiers.by_aspect[a].beliefs(vector)) for a in ASPECTS[:2])
         text, fusion = (
             [answer(graph.report(f"{photo.digest} {shown} {is_vague}").findings, labels) for is_vague in (0, 1)]
             for shown in (0, 1)
         )
-        yield Trial(labels, answer([Finding(part, damage, confidence=one * other)], labels), text, fusion)
+        guess = answer([Finding(part, damage, confidence=one * other)], labels)
+        yield Trial(labels, guess, answer(graph.report(photo.digest).findings, labels), text, fusion)
 
 
 def words(label: str) -> str:
@@ -147,6 +149,7 @@ def main() -> None:
     right = sum(each.is_right for each in made_exact)
     print(f'"door damaged" or "bumper damaged": {len(made_exact)} of {len(panels)} made exact, {right} of those right')
     print(f"Exact texts sent to review: {sum(trial.fusion[0].is_queued for trial in trials)} of {len(trials)}")
+    print(f"Errors in reports with a photo and no text: {sum(not trial.textless.is_right for trial in trials)}")
     for share in VAGUE_SHARES:
         errors = {name: sum(not each.is_right for each in given) for name, given in paired(trials, share).items()}
         print(f"Errors in {len(trials)} reports, {share:.0%} of them vague: {errors}")

@@ -13,7 +13,7 @@ from ontology.records import Photo
 
 Vector = NDArray[np.float32]
 
-POOLINGS = 4  # a vector is the model's own summary, then the mean, maximum and spread of its patches
+POOLINGS = 12  # of three layers, the last one first: its own summary, and the mean, maximum and spread of its patches
 _REMEMBERED = 1000
 
 
@@ -58,11 +58,16 @@ class Encoder:
 
         is_faster = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16, enabled=is_faster):
-            states = self._model(pixel_values=torch.from_numpy(pixels[None])).last_hidden_state[0].float()
-        # A transformer gives its class token and then its patches; a convolutional network gives maps.
-        patches = states[1:] if states.ndim == 2 else states.flatten(1).T
-        summary = states[0] if states.ndim == 2 else patches.mean(0)
-        return torch.cat([summary, patches.mean(0), patches.amax(0), patches.std(0)]).numpy()
+            output = self._model(pixel_values=torch.from_numpy(pixels[None]), output_hidden_states=True)
+        last, pooled = output.last_hidden_state, []
+        # The middle layers keep the fine texture that tells a scratch from a dent.
+        for layer in (last, *(output.hidden_states[len(output.hidden_states) * n // 4] for n in (2, 3))):
+            states = (layer if layer.shape == last.shape else last)[0].float()
+            # A transformer gives its class token and then its patches; a convolutional network gives maps.
+            patches = states[1:] if states.ndim == 2 else states.flatten(1).T
+            summary = states[0] if states.ndim == 2 else patches.mean(0)
+            pooled += [summary, patches.mean(0), patches.amax(0), patches.std(0)]
+        return torch.cat(pooled).numpy()
 
 
 @lru_cache(maxsize=1)

@@ -9,14 +9,15 @@ from ontology.terms import DG, OCD
 
 
 def vectors(kinds, apart, seed=0):
-    noise = np.random.default_rng(seed).normal(size=(len(kinds), 128))
-    return (1 + noise + apart * np.outer(kinds, np.resize([1, -1], 128))).astype("f")
+    noise = np.random.default_rng(seed).normal(size=(len(kinds), 384))
+    return (1 + noise + apart * np.outer(kinds, np.resize([1, -1], 384))).astype("f")
 
 
-@pytest.mark.parametrize("apart", [0, 0.15, 0.3])
+@pytest.mark.parametrize("apart", [0, 0.1, 0.2])
 def test_probabilities_are_as_high_as_the_accuracy_on_new_photos(apart):
     kinds = np.arange(400) % 2
     classifiers, scores = fit_classifiers(vectors(kinds, apart), {"damage": list(map(str, kinds))})
+    kinds = np.arange(3000) % 2
     beliefs = np.array([list(classifiers.by_aspect["damage"].beliefs(v).values()) for v in vectors(kinds, apart, 1)])
     accuracy = (beliefs.argmax(1) == kinds).mean()
     assert beliefs.max(1).mean() == pytest.approx(accuracy, abs=0.06)
