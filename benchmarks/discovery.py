@@ -99,7 +99,7 @@ def trial(texts, seed, names, rows):
     extractions = TextExtractor(reduced).extract([text.text for text in texts])
     miner = Miner([t._replace(mentions=e.mentions) for t, e in zip(texts, extractions, strict=True)], reduced)
     for name, stages in rows.items():
-        yield name, score(miner.proposals(stages, limit=2000), hidden, matcher, ontology)
+        yield name, hidden, score(miner.proposals(stages, limit=1000), hidden, matcher, ontology)
 
 
 def summary(results):
@@ -114,11 +114,15 @@ def recall(path, seeds, names):
     rows = {"plain TF-IDF": STAGES[:1]} | {f"+ {STAGES[at]}": STAGES[: at + 1] for at in range(1, len(STAGES))}
     pooled = defaultdict(list)
     for seed in seeds:
-        for name, results in trial(texts, seed, names, rows):
+        for name, hidden, results in trial(texts, seed, names, rows):
             pooled[name] += results.values()
-            for (lang, _), result in results.items() if name in ("+ spelling", "+ tagger") else ():
-                pooled[f"{name}, {lang} only"].append(result)
-                pooled[f"{name}, seed {seed} only"].append(result)
+            for key, result in results.items() if name in ("plain TF-IDF", "+ spelling", "+ tagger") else ():
+                for group in (
+                    key[0],
+                    f"seed {seed}",
+                    "words marked ambiguous" if hidden[key].fit else "words not so marked",
+                ):
+                    pooled[f"{name}: {group}"].append(result)
     print(
         f"| Stages | Hidden | In the top {TOP} | Kind right | Category right | Average precision |\n" + "|---" * 6 + "|"
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from extractors.discovery.records import Node
 
 BOX_WIDTH, LINE = 200, 17
-_COLUMN, _GAP, _PADDING, _LETTERS = 270, 10, 12, 30
+_COLUMN, _GAP, _PADDING, _LETTERS = 320, 10, 12, 30
 
 
 class Box(NamedTuple):

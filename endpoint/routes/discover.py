@@ -61,14 +61,16 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
     def act() -> Response | tuple[str, int]:
         form = request.form
         action, digest = form.get("do"), form.get("digest", "")
-        work = {"search": desk.search, "count": partial(desk.count, digest), "accept": partial(desk.accept, digest)}
         try:
-            if action in work:
-                chore.start(work[action])
+            if action == "search":
+                chore.start(desk.search)
+            elif action in ("count", "accept"):
+                chore.start(partial(desk.count if action == "count" else desk.accept, digest))
             elif action == "forget":
                 decisions.forget(graph, form["term"], form["lang"])
             else:
                 fields = form.to_dict() | {"synonyms": ";".join(form.getlist("synonyms"))}
+                fields |= {"decision": "no"} if action == "no" else {}
                 decisions.decide(graph, [decisions.parse_decision(fields, g.ontology)])
         except InputError as error:
             return show(str(error)), 400

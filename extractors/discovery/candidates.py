@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from extractors.discovery.sentences import GRAMMAR, KINDS, LINKER, NOUN, SIGN, Sentence, is_content
-from extractors.text.labels import Fit
 from ontology.records import EntityKind
 
 LONGEST_PHRASE = 4
@@ -103,8 +102,6 @@ def find_candidates(
             label = hit if hit and (hit.first, hit.end) == (first, end) else None
             cuts_a_label = (hit and hit.first < first) or (last and last.end > end)
             if cuts_a_label or (label and (label.kind not in KINDS or label.entries[0].is_denial)):
-                continue
-            if label and label.fit != Fit.EXACT:  # it usually means something else, so it is no example
                 continue
             key = sentence.lemmas[first:end], label.kind if label else None
             if key not in found:

@@ -49,7 +49,8 @@ class Likeness:
     def _best(self, word: Word, scores: NDArray[np.float32]) -> Neighbours:
         for stem in (stem for stem, fit in word.stems if not fit):
             scores[self._lemmas == stem] = 0
-        return [(float(scores[at]), self._entries[at]) for at in np.argsort(-scores)[:_NEIGHBOURS]]
+        best = np.argpartition(-scores, _NEIGHBOURS)[:_NEIGHBOURS]
+        return [(float(scores[at]), self._entries[at]) for at in sorted(best, key=lambda at: -scores[at])]
 
 
 def likenesses(ontology: Ontology) -> dict[EntityKind, Likeness]:

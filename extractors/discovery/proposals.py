@@ -108,9 +108,9 @@ class Miner:
 
 
 def _worth(candidate: Candidate) -> float:
-    """A rare term gains little. So does a phrase whose head is known, since reports with it are read already."""
+    """A rare term gains little. So does a cue, or a phrase whose head is a label: those are read already."""
     use, count = candidate.uses[0], len(candidate.uses)
-    is_read = use.sentence.known[use.first + head_of(candidate)]
+    is_read = use.sentence.known[use.first + head_of(candidate)] or head_word(candidate).cue
     return count / (count + _HALF_TRUSTED) * (_ALREADY_READ if is_read else 1)
 
 

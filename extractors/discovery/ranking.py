@@ -31,8 +31,9 @@ def sample_of(candidate: Candidate) -> list[Use]:
 
 
 def head_of(candidate: Candidate) -> int:
-    """English puts the word that a name is about last, French and Arabic first."""
-    return len(candidate.lemmas) - 1 if candidate.lang == "en" else 0
+    """English puts the word that a name is about last, unless "of" follows it. French and Arabic put it first."""
+    sentence, first, end = candidate.uses[0]
+    return end - first - 1 if candidate.lang == "en" and LINKER not in sentence.roles[first:end] else 0
 
 
 def head_word(candidate: Candidate) -> Word:
@@ -58,10 +59,10 @@ def chances(
     The labels are the positive examples and all else the negative ones, the new terms included. So each candidate
     is judged by a model that has not seen it.
     """
-    table = DictVectorizer().fit_transform(_features(candidate, likeness, stages) for candidate in candidates)
     kinds = [KINDS.index(candidate.kind) if candidate.kind else len(KINDS) for candidate in candidates]
     model, folds = LogisticRegression(C=0.3, max_iter=500), StratifiedKFold(FOLDS, shuffle=True, random_state=0)
-    with threadpool_limits(1):
+    with threadpool_limits(1):  # the products are small, and threads only wait for one another
+        table = DictVectorizer().fit_transform(_features(candidate, likeness, stages) for candidate in candidates)
         found: NDArray[np.float64] = cross_val_predict(model, table, kinds, cv=folds, method="predict_proba")
     for row, candidate in zip(found, candidates, strict=True) if "tagger" in stages else ():
         # Not a feature: the tagger is told which words are labels, so it finds those far more easily than new ones.

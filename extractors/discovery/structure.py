@@ -11,12 +11,15 @@ from extractors.discovery.proposals import Miner
 from extractors.discovery.records import Rule, Structure, VerbClass
 from extractors.discovery.sentences import GRAMMAR, KINDS, LINKER, PREPOSITION, Sentence
 from extractors.discovery.topics import lattice, phrase_topics
+from extractors.text.labels import Fit
+from extractors.text.lexicon import Hit
 from ontology.categories import category_of
 from ontology.loader import Ontology, reachable
 from ontology.terms import DG, Term, abbreviate
 
 _SHOWN = 40
 _LEAST_LIFT = 1.5
+_LIKELY = 0.1  # the score from which a proposal takes part in rules
 _FEWEST_SENTENCES = 2
 
 
@@ -69,15 +72,19 @@ def _place_items(miner: Miner, lang: str) -> dict[Sentence, _Placed]:
                 miner.ontology.label(hit.concept, lang), hit.kind == KINDS[0], hit.concept, False
             )
             for hit in sentence.labels()
-            if hit.kind in KINDS and not hit.entries[0].is_denial
+            if _names_a_class(hit)
         }
         for sentence in miner.sentences[lang]
     }
     for candidate, proposal in miner.proposed.items():
         item = _Item(proposal.term, proposal.kind == "part", proposal.suggested_class, True)
-        for use in candidate.uses if candidate.lang == lang else ():
+        for use in candidate.uses if candidate.lang == lang and proposal.score >= _LIKELY else ():
             placed[use.sentence][use.first, use.end] = item
     return placed
+
+
+def _names_a_class(hit: Hit) -> bool:
+    return hit.kind in KINDS and hit.fit == Fit.EXACT and hit.concept != DG.Piece and not hit.entries[0].is_denial
 
 
 def _rules(placed: dict[Sentence, _Placed], ontology: Ontology, thresholds: Thresholds) -> Iterator[Rule]:
@@ -152,7 +159,7 @@ def _argument(sentence: Sentence, first: int, ontology: Ontology) -> Term | None
     """Give the category of the part or damage that comes next, past articles and places."""
     place = None
     for hit, role in zip(sentence.known[first : first + 5], sentence.roles[first:], strict=False):
-        if hit and hit.kind in KINDS:
+        if hit and _names_a_class(hit):
             return category_of(ontology, hit.concept) or hit.concept
         if hit and hit.kind == "Place":
             place = DG.Position

@@ -56,7 +56,7 @@ class Wikidata:
         wait = self._pause
         for _ in range(_ATTEMPTS):
             time.sleep(wait)
-            query = parameters | {"format": "json", "maxlag": _MAXLAG}
+            query: dict[str, Any] = parameters | {"format": "json", "maxlag": _MAXLAG}
             response = self._session.get(self._url, params=query, timeout=_TIMEOUT)
             response.raise_for_status()
             answer: dict[str, Any] = response.json()
