@@ -21,7 +21,7 @@ from kg.recipe import Recipe
 from ontology.categories import categories
 from ontology.errors import InputError
 from ontology.loader import Ontology
-from ontology.records import Finding, Mention, Severity, Side
+from ontology.records import Finding, Mention, RelationKind, Severity, Side
 from ontology.terms import DG, OCD, local_name
 from reasoning.resolution.resolver import Resolver
 
@@ -92,10 +92,13 @@ def evaluate(path: Path, recipe: Recipe | None = None, labels: Mapping[str, str]
     if any("findings" in fields for _, fields in lines):
         return evaluator.on_reports(labelled_reports(lines, evaluator.ontology))
     export = read_export(lines, labels)
-    evaluation = evaluator.on_examples(export.examples, has_relations=export.has_relations)
+    evaluation = evaluator.on_examples(export.examples, export.unlabelled)
     evaluation.notes += [f"Left out {what}: {number:,}." for what, number in export.left_out.items()]
-    if not export.has_relations:
-        evaluation.notes.append("The export has no relation at all, so only entities are scored.")
+    if export.unlabelled:
+        unscored = "those" if evaluation.findings else "those, and findings,"
+        evaluation.notes.append(
+            f"The export has no {' or '.join(export.unlabelled)} relation: {unscored} are not scored."
+        )
     return evaluation
 
 
@@ -148,7 +151,7 @@ class Evaluator:
         cases = [_Case(str(report.id), report.text, set(report.findings), own) for report, own in pairs]
         return self._with_findings(Evaluation(len(reports)), cases)
 
-    def on_examples(self, examples: Sequence[Example], *, has_relations: bool = True) -> Evaluation:
+    def on_examples(self, examples: Sequence[Example], unlabelled: Sequence[RelationKind] = ()) -> Evaluation:
         """The right findings are those that reasoning makes of the labelled entities and relations."""
         read = PassageReader(Lexicon.of(self.ontology))
         by_example = [list(annotate(with_assertions(example), read)) for example in examples]
@@ -157,14 +160,14 @@ class Evaluator:
         tagger, classifier = load_models(self._folder, self.ontology)
         evaluation, mistakes = Evaluation(len(examples)), {}
         evaluation.entities, mistakes["entity"] = score_entities(tagger, annotated)
-        if has_relations:
-            evaluation.relations, mistakes["relation"] = score_relations(classifier, annotated)
+        if any(example.links for example in examples):
+            evaluation.relations, mistakes["relation"] = score_relations(classifier, annotated, unlabelled)
         evaluation.errors = [
             Error(f"text {owners[at] + 1}", level, outcome, what, examples[owners[at]].text)
             for level, own in mistakes.items()
             for at, outcome, what in own
         ]
-        if not has_relations:
+        if not evaluation.relations or set(unlabelled) - {"hasCarParts"}:
             return evaluation
         cases = []
         extractions = self.extractor.extract([example.text for example in examples])

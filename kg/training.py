@@ -99,12 +99,12 @@ def _read_exports(
     for path, export in exports.items():
         for what, number in export.left_out.items():
             say(f"{path}: left out {what}: {number:,}.")
-        if not export.has_relations:
+        if export.unlabelled:
             say(
-                f"{path} has no relation at all, so only its entities are learned, with the bundled model's relations. "
-                "If you labelled relations, export again as JSONL(relation)."
+                f"{path} has no {' or '.join(export.unlabelled)} relation, so those are taken from the bundled model. "
+                "If you labelled them, export again as JSONL(relation)."
             )
-        examples += [complete(example, has_relations=export.has_relations) for example in export.examples]
+        examples += [complete(example, export.unlabelled) for example in export.examples]
     if words := sorted(complete.unknown):
         shown = ", ".join(words[:_WORDS_SHOWN]) + (", ..." if words[_WORDS_SHOWN:] else "")
         say(f"The ontology has no class for these labelled words, which an extension can add: {shown}")

@@ -1,6 +1,6 @@
 """Adds to a user's labels what an annotation tool does not record: language, meanings, and what is asserted."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from extractors.text.vectors import BUNDLED_MODELS
 from extractors.training.examples import Example, Label, annotate
 from extractors.training.scores import LIKELY
 from ontology.loader import Ontology
-from ontology.records import Candidate
+from ontology.records import Candidate, RelationKind
 
 # What the words of a label mean when neither the ontology nor the bundled model knows them.
 _UNKNOWN = {"CarParts": OTHER_PART, "Damage": "UnspecifiedDamage"}
@@ -35,8 +35,8 @@ class Completer:
         self._tagger, self._classifier = load_models(BUNDLED_MODELS, ontology)
         self.unknown: set[str] = set()
 
-    def __call__(self, example: Example, *, has_relations: bool) -> Example:
-        """Without relations, the model's own are taken: to learn that there are none would erase every finding."""
+    def __call__(self, example: Example, unlabelled: Collection[RelationKind]) -> Example:
+        """An unlabelled relation is taken from the model: to learn that it never holds would erase findings."""
         annotated = list(annotate(example, self._read))
         labels = list(example.labels)
         links = set(example.links)
@@ -46,8 +46,7 @@ class Completer:
             for index, span in zip(indices, each.spans, strict=True):
                 if span.kind in _UNKNOWN and not any(_overlap(span, *hit[:3]) for hit in each.passage.hits):
                     labels[index] = self._unlisted(example, labels[index], span, tagged)
-            if not has_relations:
-                links.update(self._links(each, indices))
+            links.update(link for link in self._links(each, indices) if link.relation in unlabelled)
         ordered = tuple(sorted(links, key=lambda link: (link.subject, link.object)))
         lang = annotated[0].passage.lang if annotated else None
         return with_assertions(replace(example, labels=tuple(labels), links=ordered, lang=lang))

@@ -44,7 +44,7 @@ class _Document(msgspec.Struct):
 
 class Export(NamedTuple):
     examples: list[Example]
-    has_relations: bool
+    unlabelled: list[RelationKind]  # the relations that it never has, though it has both their ends
     left_out: Counter[str]  # how many of what
 
 
@@ -94,7 +94,14 @@ def read_export(lines: list[Line], renamed: Mapping[str, str] | None = None) -> 
     if not examples:
         raise InputError(f"No text of {lines[0][0].rpartition(',')[0]} has `entities`. Export as JSONL(relation).")
     reader.left_out["texts with no entity, which may not have been labelled yet"] = len(versions) - len(examples)
-    return Export(examples, any(example.links for example in examples), +reader.left_out)
+    return Export(examples, _unlabelled(examples), +reader.left_out)
+
+
+def _unlabelled(examples: list[Example]) -> list[RelationKind]:
+    kinds = ({label.kind for label in example.labels} for example in examples)
+    possible = {relation for own in kinds for ends, relation in RELATION_BETWEEN.items() if own.issuperset(ends)}
+    labelled = {link.relation for example in examples for link in example.links}
+    return [relation for relation in RELATIONS if relation in possible - labelled]
 
 
 def _check_alignment(example: Example) -> None:

@@ -1,6 +1,6 @@
 """Precision, recall and F1 of a tagger and of a relation classifier, on labelled passages."""
 
-from collections.abc import Hashable, Sequence, Set
+from collections.abc import Collection, Hashable, Sequence, Set
 from typing import Literal, TypeVar, get_args
 
 import msgspec
@@ -51,21 +51,22 @@ def score_entities(tagger: Tagger, annotated: Sequence[Annotated]) -> tuple[dict
 
 
 def score_relations(
-    classifier: RelationClassifier, annotated: Sequence[Annotated]
+    classifier: RelationClassifier, annotated: Sequence[Annotated], unscored: Collection[RelationKind] = ()
 ) -> tuple[dict[str, Score], list[Mistake]]:
     """The classifier is given the right entities, so that a tagger's errors do not count against it."""
+    kinds = [kind for kind in get_args(RelationKind) if kind not in unscored]
 
     def named(each: Annotated, links: Sequence[Candidate]) -> set[tuple[str, str]]:
         ends = [(link, each.spans[link.subject], each.spans[link.object]) for link in links]
         return {
             (link.relation, f"{_quote(each.passage, one)} to {_quote(each.passage, other)}")
             for link, one, other in ends
-            if link.confidence >= LIKELY and max(one.end, other.end) > each.passage.context
+            if link.confidence >= LIKELY and link.relation in kinds and max(one.end, other.end) > each.passage.context
         }
 
     related = classifier.relate([each.passage for each in annotated], [each.spans for each in annotated])
     pairs = zip(annotated, related, strict=True)
-    return _compare(get_args(RelationKind), [(named(each, each.links), named(each, found)) for each, found in pairs])
+    return _compare(kinds, [(named(each, each.links), named(each, found)) for each, found in pairs])
 
 
 def differences(wanted: Set[_Item], found: Set[_Item]) -> list[tuple[Outcome, _Item]]:

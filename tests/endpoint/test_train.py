@@ -65,7 +65,7 @@ def test_an_export_is_scored_at_each_level(run, export):
 def test_an_export_without_relations_scores_entities_only(run, export):
     write_lines(export, [json.loads(line) | {"relations": []} for line in export.read_text().splitlines()])
     result = run("evaluate", export)
-    assert "only entities are scored" in result.stderr
+    assert "no hasDamage or PlacedIn relation: those, and findings, are not scored" in result.stderr
     assert "CarParts" in result.stdout and "hasDamage" not in result.stdout
 
 

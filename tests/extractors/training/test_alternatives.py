@@ -1,4 +1,5 @@
 import random
+import zipfile
 
 import numpy as np
 import pytest
@@ -73,7 +74,7 @@ def test_each_model_learns_and_is_saved_without_pickle(lessons, tmp_path, plan):
     )
     for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
         assert path.read_bytes()[:2] not in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
-        assert path.suffix not in (".bin", ".pt", ".pkl")
+        assert not zipfile.is_zipfile(path) or all(name.endswith(".npy") for name in zipfile.ZipFile(path).namelist())
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

@@ -114,6 +114,14 @@ def test_a_damage_with_no_relation_is_not_asserted():
 
 def test_an_export_without_relations_does_not_teach_that_there_are_none():
     export = read({"text": "hood dented", "label": [[0, 4, "CarParts"], [5, 11, "Damage"]]})
-    assert not export.has_relations
-    completed = Completer(load_ontology())(export.examples[0], has_relations=False)
+    assert export.unlabelled == ["hasDamage"]
+    completed = Completer(load_ontology())(export.examples[0], export.unlabelled)
     assert (completed.labels, completed.links) == (LABELS, LINKS)
+
+
+def test_one_relation_that_was_never_labelled_is_filled_in():
+    entities = (0, 5, "Place"), (6, 10, "CarParts"), (11, 17, "Damage")
+    export = read(document("front door dented", *entities, relations=[(1, "hasDamage", 2)]))
+    assert export.unlabelled == ["PlacedIn"]
+    completed = Completer(load_ontology())(export.examples[0], export.unlabelled)
+    assert completed.links == (Candidate(1, "PlacedIn", 0), Candidate(1, "hasDamage", 2))
