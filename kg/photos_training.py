@@ -49,7 +49,8 @@ def train(
     ontology = graph.ontology
     encoder = str(Path(encoder).resolve()) if Path(encoder).is_dir() else encoder
     files = read_labels(Path(labels), ontology) if labels else []
-    reviewed, counts = [], Counter[Case]()
+    reviewed: list[tuple[Photo, Finding]] = []
+    counts = Counter[Case]()
     with graph.read() as catalog:
         for derivation in catalog.derivations():
             reviewed += _reviewed_photos(derivation, ontology, catalog.settings.driver_side)
@@ -76,7 +77,7 @@ def put_model(graph: KnowledgeGraph, model: PhotoModel | None) -> int:
     """Replace the store's model, or with None turn recognition off. Count the reports that changed."""
     with graph.write() as writer:
         before = writer.recipe().digest
-        writer.put_document(*PHOTO_MODEL, model and msgspec.json.encode(model))
+        writer.put_document(*PHOTO_MODEL, msgspec.json.encode(model) if model else None)
         with_photos = [each.report.id for each in writer.derivations() if each.report.photos]
         # A report without photos is as up to date as it was.
         writer.sql.execute("UPDATE reports SET recipe = ? WHERE recipe = ?", (writer.recipe().digest, before))

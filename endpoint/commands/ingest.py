@@ -80,6 +80,11 @@ def ingest(
             progress=lambda so_far: advance(so_far.read),
         )
     print_summary(summary, format)
+    if summary.photos and not graph.recipe.photo_model:
+        say(
+            "Note: photos are kept but not read. To turn recognition on, "
+            "install the neural extra and run `damagegraph photos train LABELS.csv`."
+        )
     raise typer.Exit(1 if summary.rejected else 0)
 
 

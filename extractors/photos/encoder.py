@@ -50,8 +50,8 @@ class Encoder:
             image.draft("RGB", (2 * self._side, 2 * self._side))
             # Squeezed and not cropped, as the damage may be at an edge.
             square = image.convert("RGB").resize((self._side, self._side), Image.Resampling.BICUBIC)
-        pixels: Vector = (np.asarray(square, np.float32) / 255 - self._mean) / self._spread
-        return pixels.transpose(2, 0, 1)
+        pixels = (np.asarray(square) / 255 - self._mean) / self._spread
+        return np.asarray(pixels.transpose(2, 0, 1), np.float32)
 
     def _pooled(self, pixels: Vector) -> Vector:
         import torch

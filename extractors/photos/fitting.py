@@ -51,8 +51,8 @@ def fit_classifiers(
         left_out = tuple(sorted(counts.keys() - classes))
         if rows := [at for at, label in enumerate(column) if label in classes]:
             truth = np.array([classes.index(column[at] or "") for at in rows])
-            fitted[aspect], figures = _calibrated(vectors[rows], truth, shots[rows], classes)
-            scores[aspect] = Score(len(rows), len(classes), *figures, left_out=left_out)
+            fitted[aspect], (accuracy, sure, right) = _calibrated(vectors[rows], truth, shots[rows], classes)
+            scores[aspect] = Score(len(rows), len(classes), accuracy, sure, right, left_out)
             groups += [np.array(rows)[truth == index] for index in range(len(classes))]
         elif left_out:
             scores[aspect] = Score(left_out=left_out)

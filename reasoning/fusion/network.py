@@ -47,13 +47,13 @@ class Network:
         """Give the posteriors of the damage and of the severity. Whatever is missing is summed out."""
         kinds = [stated.damage] if stated.damage else self._possible(damage_ratios, stated.part)
         damages, severities = defaultdict[str, float](float), defaultdict[str, float](float)
-        for damage in kinds or [None]:
+        for damage in kinds or [""]:
             for severity in [stated.severity] if stated.severity else get_args(Severity):
                 case = stated._replace(damage=damage, severity=severity)
-                weight = damage_ratios.get(damage or "", 1) * severity_ratios.get(severity, 1)
+                weight = damage_ratios.get(damage, 1) * severity_ratios.get(severity, 1)
                 for node, states in (("damage", kinds), ("severity", get_args(Severity)), ("action", get_args(Action))):
                     weight *= self._probability(node, states, case)
-                damages[damage or ""] += weight
+                damages[damage] += weight
                 severities[severity] += weight
         return normalised(damages) if kinds else {}, normalised(severities)
 

@@ -16,7 +16,9 @@ from endpoint.app import create_app
 from endpoint.settings import ServerSettings
 from extractors.photos import encoder
 from extractors.readers.photos import photo_of
+from kg.corrections.examples import reviewed_examples
 from kg.corrections.review import Review
+from kg.learning.learner import learn
 from kg.photos_training import train
 from ontology.records import Finding, Report
 from ontology.terms import DG, OCD
@@ -108,6 +110,23 @@ def test_without_the_extra_a_report_is_kept_and_says_so(graph, labels, monkeypat
     assert graph.ingest([report("The door is damaged.", DENT)]).added == 1
     assert '"neural" extra' in graph.report("0-99").derivation.reading.decisions[-1].reason
     assert '"neural" extra' in run("photos", "train", "--store", graph.path, labels).stderr
+
+
+def test_ingest_says_how_to_turn_recognition_on_until_it_is(graph, labels, run):
+    table = labels.with_name("reports.csv")
+    table.write_text("id,text,photos\n1,The door is damaged.,0.jpg\n")
+    assert "photos train" in run("ingest", "--store", graph.path, table).stderr
+    train(graph, labels)
+    assert "photos train" not in run("ingest", "--store", graph.path, table, "--id-prefix", "again").stderr
+
+
+def test_a_photos_answer_is_not_learned_as_the_meaning_of_a_word(graph, labels):
+    train(graph, labels)
+    graph.ingest([report("The door is damaged.", DENT, seed) for seed in range(0, 15, 3)])
+    for seed in range(0, 15, 3):
+        assert graph.report(f"0-{seed}").findings[0].damage == OCD.Dent
+        Review(graph, f"0-{seed}", "reviewer").approve()
+    assert (learn(graph).lessons, reviewed_examples(graph)) == ([], {})
 
 
 def files_with_a_photo(way):
