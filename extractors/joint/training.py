@@ -42,7 +42,7 @@ _UNLISTED = {"Damage": 0.05, "CarParts": 0.015, "CarModel": 0.05}  # how often t
 
 @dataclass(frozen=True)
 class Schedule:
-    epochs: int = 40
+    epochs: int = 64
     learning_rate: float = 3e-3
     seed: int = 0
     start_from: Path | None = None  # a model folder to fine-tune

@@ -48,10 +48,10 @@ def test_augmentation_is_seeded_and_keeps_labels_on_words(corpus):
         assert all(each and each == each.strip() for each in words)
 
 
-def test_the_corpus_shares_no_run_of_ten_words_with_the_evaluation_texts(corpus, shared_data):
+def test_the_corpus_shares_no_run_of_eight_words_with_the_evaluation_texts(corpus, shared_data):
     def runs(text):
         words = re.findall(r"\w+", fold(text))
-        return {" ".join(words[at : at + 10]) for at in range(len(words) - 9)}
+        return {" ".join(words[at : at + 8]) for at in range(len(words) - 7)}
 
     lines = [line for path in (shared_data / "evaluation").glob("*.jsonl") for line in path.read_bytes().splitlines()]
     outside = {run for line in lines for run in runs(json.loads(line)["text"])}
