@@ -6,7 +6,7 @@ from extractors.text.features import meaning_of
 from extractors.text.folding import is_arabic
 from extractors.text.inflection import ARABIC_DUAL_ENDINGS
 from extractors.text.interfaces import Span, overlap
-from extractors.text.labels import Fit, concepts_by_kind
+from extractors.text.labels import Entry, Fit, concepts_by_kind
 from extractors.text.lexicon import Hit, head_of
 from extractors.text.passages import Passage
 from ontology.categories import categories, category_of
@@ -44,7 +44,7 @@ class Linker:
         mention = Mention(
             span.kind, *passage.offsets(span.first, span.end), concept, confidence, round(span.asserted, 3), paired
         )
-        return [mention], _respellings(passage, [hit] if hit else [])
+        return [mention], self._respellings(passage, [hit] if hit else [])
 
     def _choose(self, passage: Passage, span: Span, hits: Sequence[Hit]) -> tuple[Term | None, Hit | None, float]:
         head = head_of(hits, passage.lang)
@@ -90,7 +90,17 @@ class Linker:
         mentions = [
             Mention("Place", *passage.offsets(first, end), concept, confidence) for first, end, concept in found
         ]
-        return mentions, _respellings(passage, hits)
+        return mentions, self._respellings(passage, hits)
+
+    def _respellings(self, passage: Passage, hits: Sequence[Hit]) -> list[Respelling]:
+        return [
+            Respelling(*passage.offsets(hit.first, hit.end), self._well_spelt(hit.entries[0]))
+            for hit in hits
+            if hit.respelled
+        ]
+
+    def _well_spelt(self, entry: Entry) -> str:
+        return self._ontology.label(entry.concept, entry.lang or "en") if entry.is_misspelling else entry.label
 
 
 def _to_overrule(kind: EntityKind, whole: bool) -> float:
@@ -117,7 +127,3 @@ def _is_dual(passage: Passage, span: Span, hit: Hit | None) -> bool:
     if not (hit and is_arabic(word.folded) and word.folded.endswith(ARABIC_DUAL_ENDINGS) and word.stems):
         return False
     return not word.stems[0][0].endswith(ARABIC_DUAL_ENDINGS)
-
-
-def _respellings(passage: Passage, hits: Sequence[Hit]) -> list[Respelling]:
-    return [Respelling(*passage.offsets(hit.first, hit.end), hit.entries[0].label) for hit in hits if hit.respelled]

@@ -87,6 +87,11 @@ def test_corrections_point_into_the_original_text(extractor):
     assert [text[each.start : each.end] for each in extraction.respellings] == ["Pqr choc"]
 
 
+def test_a_listed_misspelling_is_read_as_the_label(extractor):
+    (extraction,) = extractor.extract(["The front bumber is scratched."])
+    assert [each.read_as for each in extraction.respellings] == ["bumper"]
+
+
 def test_an_extension_adds_and_rules_out_words_without_retraining(tmp_path):
     extension = tmp_path / "shop.ttl"
     extension.write_text(
