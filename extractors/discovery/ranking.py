@@ -21,6 +21,7 @@ STAGES = ("tfidf", "phrases", "patterns", "spelling", "vectors", "tagger")
 FOLDS = 5
 _SAMPLE = 60  # uses of one term
 _TAGGER_WEIGHT = 0.3
+_FEWEST_TERMS = 4  # that share a feature: most are one neighbouring word, which teaches nothing and slows the fit
 Features = dict[str, float]
 
 
@@ -60,9 +61,10 @@ def chances(
     is judged by a model that has not seen it.
     """
     kinds = [KINDS.index(candidate.kind) if candidate.kind else len(KINDS) for candidate in candidates]
-    model, folds = LogisticRegression(C=0.3, max_iter=500), StratifiedKFold(FOLDS, shuffle=True, random_state=0)
+    model, folds = LogisticRegression(C=0.3, solver="newton-cg"), StratifiedKFold(FOLDS, shuffle=True, random_state=0)
     with threadpool_limits(1):  # the products are small, and threads only wait for one another
         table = DictVectorizer().fit_transform(_features(candidate, likeness, stages) for candidate in candidates)
+        table = table[:, table.getnnz(0) >= _FEWEST_TERMS]
         found: NDArray[np.float64] = cross_val_predict(model, table, kinds, cv=folds, method="predict_proba")
     for row, candidate in zip(found, candidates, strict=True) if "tagger" in stages else ():
         # Not a feature: the tagger is told which words are labels, so it finds those far more easily than new ones.

@@ -18,7 +18,7 @@ DAMAGES = ("scratched", "dented", "cracked", "munted")
 FLEET = [
     *(f"The left {part} is {damage}." for part, damage in product(PARTS, DAMAGES)),
     *(f"Invoice {number} was sent on Tuesday to the customer." for number in range(12)),
-    *(f"Tailgate wibble seal {damage} on the roof" for damage in DAMAGES * 2),
+    *(f"Tailgate {damage} on the roof" for damage in DAMAGES * 2),
     *["The hinge of the door is bent", "Rust on the hinge of the door", "taximeter unplugged"] * 3,
 ]
 
@@ -78,7 +78,7 @@ def test_rules_are_read_as_relations(miner, monkeypatch):
     rules = {(r.subject, r.relation, r.object): r for r in structure_of(miner, "en", Thresholds()).rules}
     assert rules["door hinge", "part-of", "door"].confidence == 1
     assert rules["door hinge", "part-of", "door"].support == pytest.approx(6 / 53, abs=0.001)
-    assert any(relation == "is-a" and whole == "seal" for _, relation, whole in rules)
+    assert ("hinge of the door", "is-a", "door hinge") in rules
     assert any(relation == "affects" and part == "door hinge" for _, relation, part in rules)
     assert all(rule.confidence == 1 for rule in structure_of(miner, "en", Thresholds(confidence=1)).rules)
 
