@@ -2,9 +2,9 @@
 
 import json
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from extractors.readers import files
@@ -47,9 +47,8 @@ def json_records(path: Path, options: ReadOptions) -> Iterator[Row]:
 def _streamed_list(path: Path, options: ReadOptions) -> Iterator[Any]:
     import ijson
 
-    warnings.filterwarnings("ignore", "ijson works by reading bytes")
     with files.open_text(path, options.encoding) as file, files.refusing(".json"):
-        yield from ijson.items(file, "item")
+        yield from ijson.items(SimpleNamespace(read=lambda size: file.read(size).encode()), "item")
 
 
 def _records_in(content: Any) -> list[Any]:

@@ -156,7 +156,7 @@ def _whole_sheet(path: Path, name: str) -> Iterator[Cells]:
     from python_calamine import CalamineWorkbook
 
     with files.refusing(path.suffix), CalamineWorkbook.from_path(path) as workbook:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         yield from (Cells(number, values) for number, values in enumerate(sheet.iter_rows() if sheet.height else (), 1))
 
 
