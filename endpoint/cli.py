@@ -1,5 +1,7 @@
 """The `damagegraph` command."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -51,6 +53,9 @@ def _common_options(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Exit with 0 when done, 1 when an input was rejected or a check failed, and 2 on wrong usage."""
+    # Loading an ontology or a model makes many objects and no garbage. Searching them is a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(arguments, prog_name="damagegraph")
     except DamageGraphError as error:

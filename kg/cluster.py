@@ -28,6 +28,7 @@ class ClusterWorkers(Workers):
     """The workers of the scheduler at an address. Dask runs a lost worker's batches again on another."""
 
     share_files = False
+    _lends_a_hand = False
 
     def __init__(self, recipe: Recipe, address: str) -> None:
         super().__init__(recipe, count=1)

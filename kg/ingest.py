@@ -18,7 +18,7 @@ from kg.writer import Writer
 from ontology.records import Rejection, Report
 
 # A batch is published when it reaches any of these. Larger ones load faster; smaller ones let other writers in sooner.
-PUBLISH_REPORTS = 1500  # or a sixth of the store, as each batch adds a layer that must be merged with all of it
+PUBLISH_REPORTS = 1000  # or a twelfth of the store, as each batch adds a layer that must be merged with all of it
 PUBLISH_BYTES = 40_000_000
 PUBLISH_SECONDS = 15
 MAX_ID_LENGTH = 500
@@ -63,7 +63,7 @@ class Ingest:
         for batch in workers.derive(self._jobs(iter(items))):
             waiting += batch
             size += sum(weight(job) for job, _ in batch)
-            full = len(waiting) >= max(PUBLISH_REPORTS, self._stored // 6)
+            full = len(waiting) >= max(PUBLISH_REPORTS, self._stored // 12)
             if full or size >= PUBLISH_BYTES or time.monotonic() - since >= PUBLISH_SECONDS:
                 self._publish(waiting)
                 waiting, size, since = [], 0, time.monotonic()

@@ -3,11 +3,13 @@
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import ExitStack
 from itertools import chain, islice
 from typing import Any, Self, TypeVar
 
@@ -17,10 +19,12 @@ from kg.store.entries import Entry
 from ontology.errors import DamageGraphError
 from ontology.records import Rejection
 
-BATCH_REPORTS = 125
+BATCH_REPORTS = 250
 BATCH_BYTES = 8_000_000
 # Starting a worker takes as long as deriving about this many batches, so fewer are derived here.
-BATCHES_WORTH_A_POOL = 12
+BATCHES_WORTH_A_POOL = 6
+# Batches for each worker: enough to keep it busy while the writer loads what is made, and the most to hold in memory.
+_QUEUED, _IN_HAND = 3, 8
 
 Derived = list[tuple[Job, Entry | Rejection]]
 Batch = TypeVar("Batch")
@@ -28,14 +32,16 @@ Result = TypeVar("Result")
 
 
 class Workers:
-    """Processes on this machine, started when first needed. With no `count`, a large input uses every core."""
+    """This process and `count` - 1 more, started when first needed. With no `count`, a large input uses every core."""
 
     share_files = True
+    _lends_a_hand = True
 
     def __init__(self, recipe: Recipe, count: int | None = None) -> None:
         self.recipe = recipe
         self._count = count
         self._pool: Any = None
+        self._undo = ExitStack()
 
     def derive(self, jobs: Iterable[Job]) -> Iterator[Derived]:
         """Derive jobs in order, batch by batch."""
@@ -53,18 +59,26 @@ class Workers:
             yield from ((batch, function(self.recipe, batch)) for batch in batches)
             return
         del first
-        running: deque[tuple[Batch, Future[Result]]] = deque()
         try:
-            while True:
-                # Enough is queued to keep the workers busy while the writer loads what they have made.
-                for batch in islice(batches, max(0, 8 * self._size() - len(running))):
-                    running.append((batch, self._submit(function, batch)))
-                if not running:
-                    return
-                batch, future = running.popleft()
-                yield batch, future.result()
+            yield from self._share_out(function, batches)
         except BrokenExecutor as error:
             raise DamageGraphError("A worker was killed, perhaps for lack of memory. Try fewer --workers.") from error
+
+    def _share_out(
+        self, function: Callable[[Recipe, Batch], Result], batches: Iterator[Batch]
+    ) -> Iterator[tuple[Batch, Result]]:
+        """Keep the workers supplied and, rather than wait for them, work here too."""
+        running: deque[tuple[Batch, Future[Result]]] = deque()
+        for batch in batches:
+            if self._lends_a_hand and sum(not future.done() for _, future in running) >= _QUEUED * self._size():
+                running.append((batch, Future()))
+                running[-1][1].set_result(function(self.recipe, batch))
+            else:
+                running.append((batch, self._submit(function, batch)))
+            while running and (running[0][1].done() or len(running) >= _IN_HAND * self._size()):
+                oldest, future = running.popleft()
+                yield oldest, future.result()
+        yield from ((batch, future.result()) for batch, future in running)
 
     def _start(self) -> bool:
         """Start the pool, and say whether there is one."""
@@ -75,11 +89,15 @@ class Workers:
         if self._count > 1 and not self._pool:
             # loky would take the loading of a model for a leak, and restart the worker.
             env = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
-            self._pool = ProcessPoolExecutor(self._count, initializer=_serve, initargs=(os.getpid(),), env=env)
+            self._pool = ProcessPoolExecutor(self._size(), initializer=_serve, initargs=(os.getpid(),), env=env)
+            self._undo.callback(gc.set_threshold, *gc.get_threshold())
+            self._undo.callback(sys.setswitchinterval, sys.getswitchinterval())
+            self._undo.callback(self._pool.shutdown, kill_workers=True)
+            _tune_interpreter()
         return self._pool is not None
 
     def _size(self) -> int:
-        return self._count or 1
+        return max(1, (self._count or 1) - 1)
 
     def _submit(self, function: Callable[[Recipe, Batch], Result], batch: Batch) -> Future[Result]:
         future: Future[Result] = self._pool.submit(function, self.recipe, batch)
@@ -89,8 +107,7 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._pool:
-            self._pool.shutdown(kill_workers=True)
+        self._undo.close()
 
 
 def start_workers(recipe: Recipe, count: int | None, scheduler: str | None) -> Workers:
@@ -102,6 +119,11 @@ def start_workers(recipe: Recipe, count: int | None, scheduler: str | None) -> W
     return ClusterWorkers(recipe, scheduler)
 
 
+def _tune_interpreter() -> None:
+    gc.set_threshold(100_000)  # a batch makes many objects and no cycles, and looking for them took a tenth of the time
+    sys.setswitchinterval(0.0005)  # a worker waits this long for each 64 kB of its result that a busy parent reads
+
+
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed."""
 
@@ -110,7 +132,7 @@ def _serve(parent: int) -> None:
             time.sleep(1)
         os._exit(1)
 
-    gc.set_threshold(100_000)  # a batch makes many objects and no cycles, and looking for them took a tenth of the time
+    _tune_interpreter()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

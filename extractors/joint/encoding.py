@@ -1,5 +1,6 @@
 """Turns passages and pairs of spans into the arrays that the network reads, alike in training and in use."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -45,17 +46,19 @@ class TokenEncoder:
     def __call__(self, passage: Passage, hits: Sequence[Hit]) -> Ids:
         rows = np.zeros((padded_length(passage), TOKEN_COLUMNS), np.int64)
         count = len(passage.words)
-        rows[:count, :FIRST_HIT] = [self._word_row(word, passage.lang) for word in passage.words]
+        packed = b"".join([self._word_row(word, passage.lang) for word in passage.words])
+        rows[:count, :FIRST_HIT] = np.frombuffer(packed, np.intc).reshape(count, FIRST_HIT)
         for hit in reversed(hits):
-            first, other, meaning = (self._number(name, 0) for name in hit_features(self._ontology, passage, hit))
+            first, other, meaning = [self._number(name, 0) for name in hit_features(self._ontology, passage, hit)]
             column = _HIT_COLUMN[hit.kind]
             rows[hit.first, column], rows[hit.first, column + 1] = first, meaning
             if hit.end > hit.first + 1:
                 rows[hit.first + 1 : hit.end, column : column + 2] = other, meaning
         return rows
 
-    def _encode_word(self, word: Word, lang: str | None) -> list[int]:
-        return [self._vectors.row(word), *(self._number(name, 0) for name in (*word_features(word), f"lang={lang}"))]
+    def _encode_word(self, word: Word, lang: str | None) -> bytes:
+        numbers = [self._number(name, 0) for name in (*word_features(word), f"lang={lang}")]
+        return array("i", [self._vectors.row(word), *numbers]).tobytes()
 
 
 def feature_names(ontology: Ontology, passage: Passage) -> Iterator[str]:

@@ -20,6 +20,7 @@ from ontology.records import Candidate, EntityKind
 
 ENCODER_FILE, SCORER_FILE, VOCABULARY_FILE = "encoder.onnx", "scorer.onnx", "vocabulary.json"
 _TOKENS_A_BATCH = 768
+_PASSAGES_A_SCORING = 24  # each pair takes kilobytes while it is scored
 _SURE_UNLISTED = 0.7
 _NEGLIGIBLE = 0.05
 Floats = NDArray[np.float32]
@@ -70,10 +71,15 @@ class JointModel:
         ]
 
     def relate(self, passages: Sequence[Passage], spans: Sequence[Sequence[Span]]) -> list[list[Candidate]]:
+        encoded, size = self._encoded(passages), _PASSAGES_A_SCORING
+        starts = range(0, len(passages), size)
+        return [own for at in starts for own in self._score(encoded[at : at + size], spans[at : at + size])]
+
+    def _score(self, encoded: Sequence[_Encoded], spans: Sequence[Sequence[Span]]) -> list[list[Candidate]]:
         pairs = [list(candidate_pairs(own)) for own in spans]
         if not any(pairs):
-            return [[] for _ in passages]
-        tokens = [own.tokens for own in self._encoded(passages)]
+            return [[] for _ in spans]
+        tokens = [own.tokens for own in encoded]
         offsets = list(accumulate(map(len, tokens[:-1]), initial=0))
         edges, features = encode_pairs(spans, [[(one, other) for one, _, other in own] for own in pairs], offsets)
         (scores,) = self._scorer.run(None, {"tokens": np.concatenate(tokens), "edges": edges, "features": features})

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from extractors.readers.fields import qualifiers
 from extractors.readers.layout import Cell, Layout, Line
-from extractors.readers.vocabulary import LABEL, Meaning, Vocabulary, tokens_of
+from extractors.readers.vocabulary import LABEL, Meaning, Vocabulary, has_tokens, tokens_of
 from ontology.terms import DG
 
 _COLON = re.compile(r"\.?\s*(?:\([^()]{1,15}\)\s*|[\d.,]+ ?%\s*)?[:=：]\s*")
@@ -79,10 +79,11 @@ def _keys_in(text: str, line: Line, cell: Cell, vocabulary: Vocabulary) -> Itera
         end += text[end : end + 1] == "°"
         colon = _COLON.match(text, end, cell.end)
         before = text[max(cell.start, start - 60) : start]
-        opens = bool(_CLAUSE_START.search(before)) or not tokens_of(before)
+        is_first = not has_tokens(before)
+        opens = is_first or bool(_CLAUSE_START.search(before))
         rest = text[end : min(cell.end, end + 40)]
         is_alone = (
-            not tokens_of(before)
+            is_first
             and qualifiers(vocabulary, re.sub(r"[\d.,]+ ?%", "", rest)) is not None
             and not re.search(r"\d(?![\d.,]* ?%)", rest)
         )

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import msgspec
+
 from extractors.text.folding import fold, is_arabic
 from ontology.loader import NAMING_PROPERTIES, Ontology
 from ontology.terms import DG, RDF, Term, language_of, text_of
@@ -18,7 +20,7 @@ _LINKING = frozenset({"d'", "l'", "de", "du", "des", "la", "le", "of", "the"})
 _NUMBER = frozenset({"#", "n", "nr", "num", "number", "numero"})
 
 
-class Token(NamedTuple):
+class Token(msgspec.Struct, frozen=True, gc=False):
     word: str
     start: int
     end: int
@@ -51,10 +53,14 @@ def tokens_of(text: str, start: int = 0, end: int | None = None) -> list[Token]:
     return [Token(word, *match.span()) for match in found if (word := _plain(match[0]))]
 
 
+def has_tokens(text: str) -> bool:
+    return any(_plain(match[0]) for match in _TOKEN.finditer(text))
+
+
 @lru_cache(maxsize=10_000)
 def squash(name: str) -> str:
     """Reduce a name so that "Date of loss", "DATE_OF_LOSS" and "dateOfLoss" meet."""
-    return "".join([token.word for token in tokens_of(_CAMEL_HUMP.sub(" ", name))])
+    return "".join(map(_plain, _TOKEN.findall(_CAMEL_HUMP.sub(" ", name))))
 
 
 class Keywords:

@@ -16,9 +16,13 @@ _UNLISTED = 2.0  # the Zipf frequency given to a word that is too rare for the l
 def _frequencies(lang: str) -> dict[str, float]:
     import wordfreq
 
-    listed = wordfreq.get_frequency_dict(lang, wordlist="small")
-    # The list runs from common to rare, and of two words that fold alike the commoner should stay.
-    return {fold.__wrapped__(word): math.log10(share) + 9 for word, share in reversed(listed.items())}
+    # `get_frequency_dict` would keep two more copies of each list for good.
+    bands = wordfreq.read_cBpack(wordfreq.available_languages("small")[lang])
+    frequencies: dict[str, float] = {}
+    # The bands run from common to rare, and of two words that fold alike the commoner should stay.
+    for centibels, words in reversed(list(enumerate(bands))):
+        frequencies |= dict.fromkeys(map(fold.__wrapped__, words), math.log10(wordfreq.cB_to_freq(-centibels)) + 9)
+    return frequencies
 
 
 def commonness(folded: str) -> Frequencies:

@@ -11,7 +11,7 @@ from extractors.text.folding import fold
 from extractors.text.labels import NAMES, Entry, Fit, entries_of
 from extractors.text.spelling import Speller, allowed_edits
 from extractors.text.tokens import PHRASE_PIECE
-from extractors.text.words import CACHED_WORDS, Word, WordIndex
+from extractors.text.words import Word, WordIndex
 from ontology.loader import Ontology
 from ontology.places import compose_places, place_on
 from ontology.records import EntityKind, Side
@@ -55,7 +55,6 @@ class Lexicon:
         for entry in entries_of(ontology):
             self._add(entry)
         self.word, self.unglue = self._words.word, self._words.unglue
-        self._respell_pair = lru_cache(CACHED_WORDS)(self._nearest_joined)
 
     @staticmethod
     @lru_cache(maxsize=4)
@@ -129,7 +128,7 @@ class Lexicon:
         if word.stems:
             self._walk(words, first, self._root, Fit.EXACT, found)
         if first + 1 < len(words) and (word.unknown or words[first + 1].unknown or word.stems):
-            found += [(first + 2, Fit.RESPELLED, entry) for entry in self._respell_pair(word, words[first + 1])]
+            found += [(first + 2, Fit.RESPELLED, entry) for entry in self._nearest_joined(word, words[first + 1])]
         if len(found) > 1:
             found.sort(key=partial(_likelihood_order, word=word, lang=lang))
         return found
@@ -139,11 +138,13 @@ class Lexicon:
             child = node.children.get(stem)
             if child is None:
                 continue
-            worst = max(fit, stem_fit)
-            found += [(at + 1, worst, entry) for entry in child.entries if not (worst and entry.is_denial)]
-            for following in range(at + 1, min(at + 5, len(words))) if child.children else ():
-                self._walk(words, following, child, worst, found)
-                between = words[following].folded
+            worst = fit if fit > stem_fit else stem_fit
+            if child.entries:
+                found += [(at + 1, worst, entry) for entry in child.entries if not (worst and entry.is_denial)]
+            for following, word in enumerate(words[at + 1 : at + 5], at + 1) if child.children else ():
+                if word.stems:
+                    self._walk(words, following, child, worst, found)
+                between = word.folded
                 if between not in _LINKING and not (between in _INSIDE_SHORTHAND and len(stem) < 3):
                     break
 
@@ -151,20 +152,23 @@ class Lexicon:
     def _pair_speller(self) -> Speller:
         return Speller(joined for joined, entries in self._joined.items() if entries[0].kind == "CarParts")
 
-    def _nearest_joined(self, one: Word, other: Word) -> list[Entry]:
+    def _nearest_joined(self, one: Word, other: Word) -> Sequence[Entry]:
         """Read two words as one label: "wind sheild", "pqr choc"."""
-        joined, shorter = one.folded + other.folded, min(len(one.folded), len(other.folded))
-        if not joined.isalpha() or len(joined) < 7 or shorter < 3:
-            return []
-        edits = min(allowed_edits(joined) + (len(joined) > 10), shorter - 1)
-        near = self._pair_speller.nearest(joined, edits) if one.unknown or other.unknown else [joined]
-        return [entry for spelling in near for entry in self._joined.get(spelling, ())]
+        joined = one.folded + other.folded
+        if len(one.folded) < 3 or len(other.folded) < 3 or len(joined) < 7 or not joined.isalpha():
+            return ()
+        if not (one.unknown or other.unknown):
+            return self._joined.get(joined, ())
+        edits = min(allowed_edits(joined) + (len(joined) > 10), len(one.folded) - 1, len(other.folded) - 1)
+        return [entry for spelling in self._pair_speller.nearest(joined, edits) for entry in self._joined[spelling]]
 
 
 def head_of(hits: Sequence[Hit], lang: str | None) -> Hit | None:
     """Pick the hit that a compound name is about: English puts it last, French and Arabic first."""
+    if len(hits) < 2:
+        return hits[0] if hits else None
     ordered = reversed(hits) if lang == "en" else hits
-    return min(ordered, key=lambda hit: (any(e.concept == DG.Piece for e in hit.entries), hit.fit), default=None)
+    return min(ordered, key=lambda hit: (any(e.concept == DG.Piece for e in hit.entries), hit.fit))
 
 
 def _likelihood_order(found: _Match, word: Word, lang: str | None) -> tuple[int, ...]:

@@ -22,9 +22,10 @@ class Speller:
         """List the spellings at the least distance, when that is at most `edits`."""
         if not edits:
             return []
-        sizes = range(len(written) - edits, len(written) + edits + 1)
-        edges = (written[0], written[-2:])
-        choices = [spelling for edge in edges for size in sizes for spelling in self._by_edge.get((edge, size), ())]
+        choices: list[str] = []
+        for edge in (written[0], written[-2:]):
+            for size in range(len(written) - edits, len(written) + edits + 1):
+                choices += self._by_edge.get((edge, size), ())
         found = process.extract(written, choices, scorer=OSA.distance, score_cutoff=edits, limit=4)
         return list(dict.fromkeys(spelling for spelling, distance, _ in found if distance == found[0][1]))
 

@@ -22,7 +22,8 @@ class WordVectors:
     def __init__(self, path: Path) -> None:
         with np.load(path) as stored:
             self._rows = {word: row for row, word in enumerate(stored["words"].tobytes().decode().split(), 1)}
-            self.table = np.vstack([np.zeros((1, DIMENSIONS)), stored["vectors"] / SCALE], dtype=np.float32)
+            self.table = np.vstack([np.zeros((1, DIMENSIONS)), stored["vectors"]], dtype=np.float32)
+        self.table /= SCALE
 
     def row(self, word: Word) -> int:
         forms = without_clitics(word.folded) if is_arabic(word.folded) else (word.folded,)

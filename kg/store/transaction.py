@@ -25,7 +25,9 @@ _FILES_A_LAYER = 4
 _REMOVALS_AT_ONCE = 50_000
 
 _COUNT_KIND = """INSERT INTO kinds (part, damage, place, severity, findings) VALUES (?, ?, ?, ?, 1)
-ON CONFLICT (part, damage, place, severity) DO UPDATE SET findings = findings + 1 RETURNING kind"""
+ON CONFLICT (part, damage, place, severity) DO UPDATE SET findings = findings + 1"""
+_ADD_FINDING = """INSERT INTO findings
+VALUES (?, ?, (SELECT kind FROM kinds WHERE (part, damage, place, severity) = (?, ?, ?, ?)))"""
 
 
 class Transaction(Catalog):
@@ -58,9 +60,8 @@ class Transaction(Catalog):
         self.sql.execute("INSERT INTO contents VALUES (?, ?, ?)", (number, entry.derivation, entry.triples))
         self.sql.execute("INSERT INTO listings VALUES (?, ?)", (number, entry.listing))
         self.sql.execute("INSERT INTO words (rowid, folded) VALUES (?, ?)", (number, entry.words))
-        for position, finding in enumerate(entry.findings):
-            kind = self.scalar(_COUNT_KIND, *finding)
-            self.sql.execute("INSERT INTO findings VALUES (?, ?, ?)", (number, position, kind))
+        self.sql.executemany(_COUNT_KIND, entry.findings)
+        self.sql.executemany(_ADD_FINDING, [(number, at, *finding) for at, finding in enumerate(entry.findings)])
         for digest, content in blobs.items():
             self.sql.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, content))
             self.sql.execute("INSERT INTO attachments VALUES (?, ?)", (number, digest))

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from sys import intern
 
 from msgspec.structs import replace
 
@@ -109,7 +110,8 @@ class Shapes:
                 learnt[_numbers(violation.focus)[0]].violations.append(violation)
         for subject, predicate, value in inferred:
             at, node = _numbers(subject)
-            learnt[at].inferred.append((node, predicate, _numbers(value)[1] if _NODE.fullmatch(value) else value))
+            target = _numbers(value)[1] if _NODE.fullmatch(value) else intern(value)
+            learnt[at].inferred.append((node, intern(predicate), target))
         self._verdicts.update(zip(forms, learnt, strict=True))
         return True
 

@@ -109,6 +109,7 @@ def test_workers_give_the_same_graph_from_a_script_with_no_main_guard(graph, tmp
     script = tmp_path / "script.py"
     script.write_text(
         f"import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r})\n"
+        "import kg.workers; kg.workers.BATCH_REPORTS = 20  # so that the script derives some batches itself\n"
         "from kg import KnowledgeGraph\n"
         "from tests.kg.stores import stated\n"
         "print(KnowledgeGraph(sys.argv[1]).ingest(map(stated, range(300)), workers=2).added)\n"
@@ -117,3 +118,5 @@ def test_workers_give_the_same_graph_from_a_script_with_no_main_guard(graph, tmp
     assert (done.stdout, done.stderr) == ("300\n", "")
     graph.ingest(map(stated, range(300)), workers=1)
     assert quads(KnowledgeGraph(tmp_path / "pooled")) == quads(graph)
+    with KnowledgeGraph(tmp_path / "pooled").read() as pooled, graph.read() as alone:
+        assert pooled.ids() == alone.ids()
