@@ -1,5 +1,6 @@
 """Makes reports of a table's rows. A row is a report, or one damage or cost line of a report."""
 
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
@@ -197,7 +198,7 @@ class RowReader:
         except InputError as error:
             if column.rank == AMBIGUOUS and not isinstance(error, AmbiguousError):
                 return None
-            raise InputError(f"column {column.name!r}: {error}") from error
+            raise InputError(f"column {column.name!r}: {error}{_if_unknown(column.field, as_text(value))}") from error
         of_distance = column.field == "mileage"
         return {name: each for name, each in column.stated.items() if (name == "mileage_unit") == of_distance} | found
 
@@ -248,6 +249,16 @@ class RowReader:
                 for column, value in zip(self._context.names.header(row.names).columns, row.values, strict=False):
                     if isinstance(value, str) and column.field != "id" and not row.problem:
                         yield column.field, value.strip()
+
+
+def _if_unknown(field: str, text: str) -> str:
+    """Give the remedy for words, such as "to be priced", where a number or a date belongs."""
+    is_words = field in (*NUMBER_FIELDS, "date", "year") and len(text) <= 40 and not NUMBER.search(text)
+    return (
+        f"; if it means unknown, give --missing {shlex.quote(f'{field}={text}')}"
+        if is_words and text.isprintable()
+        else ""
+    )
 
 
 def _why_empty(columns: set[str], names: tuple[str, ...]) -> str:

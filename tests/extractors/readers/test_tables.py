@@ -182,6 +182,7 @@ def test_another_column_can_decide_and_a_typed_number_is_never_in_doubt(one):
     ("row", "cause"),
     [
         ("2,Dent,about ten", "'about ten' is not a number"),
+        ("2,Dent,à chiffrer", "if it means unknown, give --missing 'cost=à chiffrer'"),
         ("2,Dent,100-200", "is not a number"),
         ("2,Dent,1.2.3", "is not a number"),
         ("2,Dent, scratch,5", "4 cells under a header of 3"),
