@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from ontology.errors import OntologyError
 from ontology.loader import Ontology
-from ontology.terms import DG, Triple
+from ontology.terms import DG, Triple, abbreviate
 from reasoning.owl.closure import Closure, Derivation, Schema, storable
 from reasoning.owl.wording import describe_clash
 from reasoning.shacl.batches import Shapes
 from reasoning.shacl.violations import Violation
+
+_MAX_ROUNDS = 20  # for a loop through an axiom that `termination` does not follow, such as a property chain
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +52,15 @@ class Reasoner:
         closures = [self.schema.close(report) for report in reports]
         violations: dict[Closure, list[Violation]] = {}
         unsettled = closures
-        while unsettled:
+        for _ in range(_MAX_ROUNDS):
             verdicts = self.shapes.apply([closure.facts for closure in unsettled])
             violations.update(zip(unsettled, (verdict.violations for verdict in verdicts), strict=True))
             unsettled = [c for c, v in zip(unsettled, verdicts, strict=True) if self._feed_back(c, v.inferred)]
+            if not unsettled:
+                break
+        else:
+            last = abbreviate(next(reversed(unsettled[0].facts))[1])
+            raise OntologyError(f"Rules and axioms feed each other without end: {last} keeps getting new values.")
         return [(closure, [*violations[closure], *map(_as_violation, closure.clashes)]) for closure in closures]
 
     def mark(self, violation: Violation) -> Triple:

@@ -41,6 +41,9 @@ class Engine:
     """The shapes, compiled. They see the data and the ontology, and take their focus nodes from the data."""
 
     def __init__(self, triples: Sequence[Triple]) -> None:
+        # The engine would run the rules of a shape that is turned off.
+        off = {shape for shape, link, value in triples if link == SH.deactivated and text_of(value) == "true"}
+        triples = [triple for triple in triples if triple[1] != SH.rule or off.isdisjoint(triple)]
         # The engine renames blank nodes, so nameless shapes get an IRI by which results can point at them.
         nameless = {value for _, link, value in triples if link == SH.property}
         nameless |= {shape for shape, link, _ in triples if link in _TARGETING}

@@ -5,6 +5,7 @@ import re
 from ontology.errors import OntologyError
 from ontology.loader import Ontology
 from ontology.terms import RDF, SH, XSD, Term, Triple, abbreviate, text_of
+from reasoning.shacl.termination import require_termination
 
 
 def _terms(*lines: str) -> frozenset[Term]:
@@ -45,11 +46,12 @@ def shape_triples(ontology: Ontology) -> list[Triple]:
 
 
 def require_well_formed(ontology: Ontology) -> None:
-    """Raise OntologyError if part of a shape or rule would have no effect."""
+    """Raise OntologyError if part of a shape or rule would have no effect, or a rule might never end."""
     for triple in shape_triples(ontology):
         if mistake := _mistake(ontology, *triple):
             where = "" if triple[0][0] == "_" else f" of {abbreviate(triple[0])}"
             raise OntologyError(f"A shape or rule is not valid SHACL: {abbreviate(triple[1])}{where} {mistake}.")
+    require_termination(ontology)
 
 
 def _mistake(ontology: Ontology, shape: Term, predicate: Term, value: Term) -> str | None:
@@ -67,22 +69,9 @@ def _mistake(ontology: Ontology, shape: Term, predicate: Term, value: Term) -> s
         whole_triple = all(ontology.value(value, part) for part in (SH.subject, SH.predicate, SH.object))
         if not whole_triple and not ontology.value(value, SH.construct):
             return "needs sh:construct, or sh:subject, sh:predicate and sh:object"
-    if predicate == SH.construct and (looping := _feeds_itself(text_of(value))):
-        return f"computes {looping} from {looping}, so it would never end: write to another property"
     if predicate == SH.pattern:
         try:
             re.compile(re.sub(r"\\[pP]\{\w+\}", "x", text_of(value)))  # Python lacks Unicode classes
         except re.error as error:
             return f"is not a regular expression: {error}"
-    return None
-
-
-def _feeds_itself(query: str) -> str | None:
-    """Find a property that a rule with no FILTER both reads and gives a computed value. Rules run to a fixed point."""
-    template, _, where = query.partition("}")
-    if not re.search(r"\bFILTER\b", where, re.IGNORECASE):
-        for variable in re.findall(r"\bAS\s+[?$](\w+)", where, re.IGNORECASE):
-            for written in re.findall(rf"(\S*:\S+)\s+[?$]{variable}\b", template):
-                if written in where.split():
-                    return str(written)
     return None

@@ -224,7 +224,6 @@ def test_axioms_and_rules_feed_each_other(extended):
     "turtle",
     [
         sparql_rule("$this a"),
-        sparql_rule("$this <urn:ex:p> ?net BIND (?net * 1.2 AS ?gross)").replace("true", "?gross"),
         'ex:S sh:targetClass ocd:Car ; sh:js [ sh:jsFunctionName "f" ] .',
         "ex:S sh:targetClass ocd:Car ; sh:property [ sh:path ocd:CarYear ; sh:minCont 1 ] .",
         'ex:S sh:targetClass ocd:Car ; sh:property [ sh:path ocd:CarYear ; sh:minCount "some" ] .',
