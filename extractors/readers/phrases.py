@@ -12,7 +12,7 @@ from extractors.text.lexicon import Hit, Lexicon, head_of
 from extractors.text.tokens import PHRASE_PIECE
 from ontology.loader import Ontology
 from ontology.records import EntityKind, Severity
-from ontology.terms import DG, OCD, RDF, Term, text_of
+from ontology.terms import DG, OCD, RDF, Term, literal, text_of
 
 _BRACKETS = re.compile(r"\([^)]*\)?")
 _REFERENCE = re.compile(r"\S*(?:\d[A-Za-z]+\d|[A-Za-z]\d\d)\S*")  # the R of 215/55R17 is no place
@@ -83,7 +83,8 @@ def damages_in(ontology: Ontology, phrase: str, *, sure: bool) -> tuple[Term, ..
 
 
 def severity_in(ontology: Ontology, phrase: str, worst: Fit = Fit.AMBIGUOUS) -> Severity | None:
-    levels = {ontology.value(level, RDF.value) for level in concepts_in(ontology, phrase, "Severity", worst)}
+    graded = ontology.subjects(DG.grade, literal(phrase.strip().casefold())) if worst >= Fit.AMBIGUOUS else ()
+    levels = {ontology.value(level, RDF.value) for level in graded or concepts_in(ontology, phrase, "Severity", worst)}
     return cast(Severity, text_of(level)) if len(levels) == 1 and (level := levels.pop()) else None
 
 

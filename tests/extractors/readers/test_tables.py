@@ -372,3 +372,10 @@ def test_the_command_lays_its_options_over_the_mapping(run, graph, tmp_path):
     assert (result.exit_code, "row 3" in result.stderr) == (1, True)
     assert graph.report("5").report.date == datetime.date(2025, 3, 4)
     assert run("ingest", "--store", graph.path, "--column", "when", tmp_path / "a.csv").exit_code == 2
+
+
+@pytest.mark.parametrize(("cell", "severity"), [("Low", "minor"), ("HIGH", "severe"), ("Élevée", "severe")])
+def test_a_grade_is_a_severity_only_in_its_own_column(tmp_path, cell, severity):
+    (tmp_path / "a.csv").write_text(f"id,part,damage,severity\n1,hood,dent,{cell}\n1,roof,{cell} dent,\n", "utf-8")
+    (report,) = read_paths([tmp_path / "a.csv"], ReadOptions(), load_ontology())
+    assert [finding.severity for finding in report.findings] == [severity, None]
