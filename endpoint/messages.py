@@ -1,7 +1,7 @@
 """Reads JSON requests and writes JSON answers, for any route."""
 
 import gzip
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 from flask import Response, request
@@ -34,7 +34,20 @@ def json_body(kind: Any) -> Any:
 
 def url_parameters(kind: type[Parameters]) -> Parameters:
     """Read the parameters of the request's URL as the fields of a struct."""
+    fields = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+    for name, value in request.args.items():
+        if name not in fields:  # or a misspelt filter would give everything
+            raise InputError(f"There is no parameter {name!r}. This URL takes {', '.join(fields)}.")
+        if (choices := _choices(fields[name])) and value not in choices:
+            raise InputError(f"{name} cannot be {value!r}. It is one of: {', '.join(choices)}.")
     try:
         return msgspec.convert(request.args.to_dict(), kind, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"The URL's parameters cannot be read: {error}") from error
+
+
+def _choices(kind: Any) -> list[str]:
+    """List the values of a `Literal`, also where it is optional or annotated."""
+    if get_origin(kind) is Literal:
+        return list(get_args(kind))
+    return [choice for inner in get_args(kind) for choice in _choices(inner)]

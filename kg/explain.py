@@ -125,7 +125,8 @@ class _Sources:
         if self._value(node, DG.medium) == "review":
             return "Stated by a reviewer."
         places = [f", {local_name(link)} {found}" for link in (DG.page, DG.cell) if (found := self._value(node, link))]
-        return f"Stated in {report.source or 'the report'}{''.join(places)}."
+        place = "".join(places).replace(", cell row ", ", in this report's row ")  # which is not the file's row
+        return f"Stated in {report.source or 'the report'}{place}."
 
     def _value(self, node: Term, predicate: Term) -> str | None:
         value = self._facts.value(node, predicate)

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Literal
+from typing import IO, TYPE_CHECKING, Any, Literal, cast
 
 from kg.store.folder import StoreFolder
+from ontology.errors import InputError
 from ontology.records import Report
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class KnowledgeGraph:
 
     def ingest(
         self,
-        sources: Source | Iterable[Source],
+        sources: Source | Iterable[Source] | polars.DataFrame,
         *,
         options: ReadOptions | None = None,
         source: str = "python",
@@ -107,7 +108,7 @@ class KnowledgeGraph:
         scheduler: str | None = None,
         progress: Callable[[Summary], object] | None = None,
     ) -> Summary:
-        """Add or replace reports from files, folders, dictionaries of fields or `Report` records.
+        """Add or replace reports from files, folders, dictionaries of fields, a Polars DataFrame or `Report`s.
 
         What cannot be taken is listed in the summary's `rejected`, and the rest is stored. A changed report replaces
         the stored one from the same source; from another source it does so only with `replace`. `source` names the
@@ -117,9 +118,11 @@ class KnowledgeGraph:
         from kg.sources import read_sources
         from kg.workers import start_workers
 
+        if hasattr(sources, "to_dicts"):  # a Polars DataFrame, which would iterate over its columns
+            sources = sources.to_dicts()
         with start_workers(self.recipe, workers, scheduler) as pool:
             run = Ingest(self.store, id_prefix=id_prefix, overwrite=replace, progress=progress)
-            return run.run(read_sources(sources, options, source, pool), pool)
+            return run.run(read_sources(cast("Iterable[Source]", sources), options, source, pool), pool)
 
     def extract(self, report: str | Mapping[str, Any] | Report) -> StoredReport:
         """Derive the findings and triples of a text, a dictionary of fields or a `Report`, and store nothing."""
@@ -184,11 +187,24 @@ class KnowledgeGraph:
     def search(
         self, words: str = "", *, order: Order = "newest", offset: int = 0, limit: int = 50, **filters: Any
     ) -> Page:
-        """Give a page of reports and their total. `filters` are the fields of `kg.store.search.Filter`."""
+        """Give a page of reports and their total. `filters` are the fields of `kg.store.search.Filter`.
+
+        `part` and `damage` are classes, or their names in any of the languages.
+        """
         from kg.store.search import Filter, search
 
+        for name in {"part", "damage"} & filters.keys():
+            if (given := filters[name]) and not given.startswith("<"):
+                filters[name] = self._class_called(given, name)
         with self.read() as catalog:
             return search(catalog, Filter(words, **filters), order, offset, limit)
+
+    def _class_called(self, words: str, role: str) -> str:
+        from extractors.text.lexicon import Lexicon
+
+        if not (term := Lexicon.of(self.ontology).link(words, "CarParts" if role == "part" else "Damage")):
+            raise InputError(f"The ontology has no {role} called {words!r}.")
+        return term
 
     def remove(self, *report_ids: str) -> None:
         """Remove reports and all that was inferred from them. If one is not there, none is removed."""

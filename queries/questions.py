@@ -27,6 +27,11 @@ class Question(NamedTuple):
     def parameters(self) -> list[str]:
         return parameters_of(self.sparql)
 
+    def require_key(self, values: Mapping[str, object]) -> None:
+        """Refuse to answer for the key in the file, which is only an example."""
+        if "key" in self.parameters and "key" not in values:
+            raise QueryError(f"{self.name} needs a key: a registration, a VIN or a report's id.")
+
 
 def load_questions() -> dict[str, Question]:
     """Give the stored queries by name: q1 to q7, and any others in their folder."""

@@ -21,6 +21,9 @@ _RESULT_TYPES = {
 }
 _GRAPH_TYPES = {"json": "application/ld+json", "xml": "application/rdf+xml", "turtle": "text/turtle"}
 _EXPORT_SUFFIXES = {
+    "": "turtle",
+    ".ttl": "turtle",
+    ".json": "jsonld",
     ".nt": "ntriples",
     ".nq": "nquads",
     ".jsonld": "jsonld",
@@ -71,7 +74,7 @@ def query(
         raise typer.BadParameter("a file needs a --format other than table", param_hint="--output")
     values = dict(pair.split("=", 1) for pair in bind or ())
     values |= {name: value for name, value in (("key", key), ("lang", lang)) if value is not None}
-    text, graph = _query_text(source), open_graph(store)
+    text, graph = _query_text(source, values), open_graph(store)
     graph.engine = QueryEngine(graph.store, Limits(seconds=timeout, services=tuple(allow_service or ())))
     if format == "table":
         print_answer(graph.query(text, **values))
@@ -85,11 +88,14 @@ def query(
         file.write(content if content.endswith(b"\n") else content + b"\n")
 
 
-def _query_text(source: str) -> str:
+def _query_text(source: str, values: dict[str, str]) -> str:
     from queries.questions import load_questions
 
     questions = load_questions()
-    if source in questions or (("{" in source or "<" in source) and not os.path.exists(source)):  # noqa: PTH110
+    if source in questions:
+        questions[source].require_key(values)
+        return source
+    if ("{" in source or "<" in source) and not os.path.exists(source):  # noqa: PTH110
         return source
     try:
         return read_input(source)
@@ -128,7 +134,11 @@ def export(
     output: OutputOption = None,
 ) -> None:
     """Write the graph as RDF."""
+    if not (chosen := format or _EXPORT_SUFFIXES.get(output.suffix.lower() if output else "")):
+        endings = ", ".join(filter(None, _EXPORT_SUFFIXES))
+        raise typer.BadParameter(
+            f"end it in {endings}, or give --format. `dataset` writes tables.", param_hint="--output"
+        )
     graph = open_graph(store)
-    chosen = format or _EXPORT_SUFFIXES.get(output.suffix.lower() if output else "", "turtle")
     with output_file(output) as file:
         graph.export(file, chosen, asserted=asserted, ontology=ontology, vocabulary=vocabulary)

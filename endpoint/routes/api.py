@@ -12,7 +12,6 @@ from endpoint.guard import reads
 from endpoint.messages import json_answer, json_body, url_parameters
 from endpoint.openapi import described
 from endpoint.settings import ServerSettings
-from extractors.text.lexicon import Lexicon
 from kg import KnowledgeGraph
 from kg.naming import report_node, segment
 from kg.outline import Outline, outline
@@ -20,9 +19,8 @@ from kg.querying.errors import BusyError
 from kg.querying.jobs import MEGABYTE
 from kg.store.entries import StoredReport
 from kg.store.search import Order
-from ontology.errors import InputError
-from ontology.records import EntityKind, Rejection, Report
-from ontology.terms import Term, text_of
+from ontology.records import Rejection, Report
+from ontology.terms import text_of
 
 # Extraction needs no token on loopback and cannot be killed, so it is kept small and few.
 _EXTRACT_BYTES = MEGABYTE
@@ -67,7 +65,9 @@ class Search(msgspec.Struct):
     q: Annotated[str, msgspec.Meta(description="Words of the text, id, registration, VIN, brand or model.")] = ""
     part: Annotated[str, msgspec.Meta(description="A part's name in any of the languages.")] = ""
     damage: str = ""
-    place: str = ""
+    place: Literal["front", "rear", "left", "right", "front left", "front right", "rear left", "rear right"] | None = (
+        None
+    )
     severity: Literal["minor", "moderate", "severe"] | None = None
     needs_review: bool | None = None
     order: Order = "newest"
@@ -172,7 +172,6 @@ def _detail(graph: KnowledgeGraph, stored: StoredReport) -> Response:
 
 def _list(graph: KnowledgeGraph, wanted: Search) -> ReportList:
     filters = msgspec.structs.asdict(wanted)
-    filters |= {"part": _class(graph, wanted.part, "CarParts"), "damage": _class(graph, wanted.damage, "Damage")}
     page = graph.search(filters.pop("q"), **filters)
     listed = [
         ListedReport(
@@ -186,11 +185,3 @@ def _list(graph: KnowledgeGraph, wanted: Search) -> ReportList:
         for found in page.reports
     ]
     return ReportList(page.total, listed)
-
-
-def _class(graph: KnowledgeGraph, words: str, kind: EntityKind) -> Term | None:
-    if not words:
-        return None
-    if not (term := Lexicon.of(graph.ontology).link(words, kind)):
-        raise InputError(f"The ontology has no {'part' if kind == 'CarParts' else 'damage'} called {words!r}.")
-    return term

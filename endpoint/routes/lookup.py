@@ -14,7 +14,7 @@ from kg.graphs import check_iri
 from kg.naming import owner_of, segment
 from kg.querying.jobs import Conversion, Query
 from ontology.errors import NotFoundError
-from ontology.terms import Term, to_ntriples
+from ontology.terms import PREFIXES, Term, to_ntriples
 
 
 class Lookup(msgspec.Struct):
@@ -36,7 +36,9 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
     @described({200: tuple(GRAPH_TYPES)}, query=Lookup)
     def lookup() -> Response:
         """Describe any IRI: a report or one of its nodes, a vehicle, a brand, or a term of the ontology."""
-        node = check_iri(url_parameters(Lookup).iri)
+        iri = url_parameters(Lookup).iri
+        prefix, _, name = iri.partition(":")
+        node = check_iri(PREFIXES[prefix] + name if prefix in PREFIXES else iri)
         return _report(graph, owner) if (owner := owner_of(node)) else _shared_node(graph, node)
 
     return routes

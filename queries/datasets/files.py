@@ -11,13 +11,17 @@ from ontology.errors import InputError
 from queries.datasets.columns import MEDIA_TYPES, Column
 
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
+_CSV_ROWS = 20_000
 
 
 def write_table(table: pl.DataFrame, file: IO[bytes], format: str, columns: Sequence[Column] = ()) -> None:
     """Write a table. Parquet and XLSX also keep the meaning of its `columns`."""
     if format == "csv":
         # A spreadsheet takes what follows an apostrophe as text.
-        table.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@＝＋－＠]|[\t\r])", "'$1")).write_csv(file)
+        table = table.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+\-@＝＋－＠]|[\t\r])", "'$1"))
+        # Were Polars to write to the file itself, a closed pipe could not be told from other errors.
+        for start in range(0, len(table) or 1, _CSV_ROWS):
+            file.write(table.slice(start, _CSV_ROWS).write_csv(include_header=not start).encode())
     elif format == "parquet":
         meanings = msgspec.json.encode({column.name: column.meaning for column in columns}).decode()
         table.write_parquet(file, metadata={"damagegraph.columns": meanings})

@@ -132,3 +132,13 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(encoding="utf-8"), re.DOTALL)
     exec("\n".join(blocks), {})
     assert len(KnowledgeGraph("fleet")) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"), [(["query", "q5"], "q5 needs a key"), (["export", "-o", "all.csv"], "end it in .ttl")]
+)
+def test_a_command_does_not_guess_what_was_left_out(run, example_graph, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    result = run(*arguments, "--store", example_graph.path)
+    assert (bool(result.exit_code), result.stdout, list(tmp_path.iterdir())) == (True, "", [])
+    assert cause in result.stderr

@@ -131,3 +131,22 @@ def test_the_openapi_document_is_valid_complete_and_true(reader):
 def test_the_manual_names_every_setting():
     manual = (Path(__file__).parents[3] / "docs" / "endpoint.md").read_text(encoding="utf-8")
     assert not [f.name for f in dataclasses.fields(ServerSettings) if f"`--{f.name.replace('_', '-')}" not in manual]
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("/api/reports?prat=door", "no parameter 'prat'"),
+        ("/api/reports?place=Front", "one of: front, rear"),
+        ("/api/reports?severity=high", "one of: minor, moderate, severe"),
+        ("/api/questions/q5", "q5 needs a key"),
+    ],
+)
+def test_a_mistake_in_the_url_gets_its_cause_and_no_answer(reader, url, cause):
+    response = reader.get(url)
+    assert response.status_code == 400
+    assert cause in response.json["error"]
+
+
+def test_a_term_is_looked_up_by_its_short_name(reader):
+    assert '"capot"@fr' in reader.get("/lookup?iri=ocd:Hood").text
