@@ -58,6 +58,8 @@ class ColumnNames:
         self._vocabulary = vocabulary
         self._exact = {name.strip().casefold(): field for name, field in options.columns.items()}
         self._loose = {squash(name): field for name, field in options.columns.items()}
+        self._mapped = list(options.columns)
+        self._met: set[str] = set()
         self.header = lru_cache(maxsize=256)(self._header)
         fields = [*vocabulary.columns.terms, ATTRIBUTE, IGNORE]
         for field in (*options.columns.values(), *options.defaults, *options.missing):
@@ -87,7 +89,12 @@ class ColumnNames:
             mapped = None if any(other.casefold() in self._exact for other in siblings) else self._loose[squash(name)]
         return [(MAPPED, mapped)] if mapped else _labelled(self._vocabulary, keywords or self._vocabulary.columns, name)
 
+    def never_met(self) -> list[str]:
+        """List the mapping's columns that none of the headers read so far had, as when one is misspelt."""
+        return [name for name in self._mapped if self._met and squash(name) not in self._met]
+
     def _header(self, names: tuple[str, ...]) -> Header:
+        self._met.update(map(squash, names) if self._mapped else ())
         chosen = self._choose(names)
         if NAMES_A_LINE.isdisjoint(field for _, field in chosen.values()):
             of_lines = self._vocabulary.line_fields.terms

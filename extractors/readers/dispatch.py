@@ -86,6 +86,8 @@ def read_paths(
             continue
         for path, root in run:
             yield from _FileReader(path, context, photos.PhotoFolder(path.parent, root, used)).results()
+    for name in context.names.never_met():
+        yield Rejection(f"column {name!r}", "it is mapped to a field, but no table has it", skipped=True)
     for path in passed_over:
         if path.resolve() not in used:
             is_image = path.suffix.lower() in photos.SUFFIXES

@@ -379,3 +379,10 @@ def test_a_grade_is_a_severity_only_in_its_own_column(tmp_path, cell, severity):
     (tmp_path / "a.csv").write_text(f"id,part,damage,severity\n1,hood,dent,{cell}\n1,roof,{cell} dent,\n", "utf-8")
     (report,) = read_paths([tmp_path / "a.csv"], ReadOptions(), load_ontology())
     assert [finding.severity for finding in report.findings] == [severity, None]
+
+
+def test_a_mapped_column_that_no_table_has_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text("Lot no,text\n7,Hood dented\n", "utf-8")
+    options = ReadOptions(columns={"lot_no": "id", "prize": "cost"})
+    report, warning = read_paths([tmp_path / "a.csv"], options, load_ontology())
+    assert (report.id, warning.where, warning.skipped) == ("7", "column 'prize'", True)
