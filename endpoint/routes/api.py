@@ -157,8 +157,12 @@ def _store(graph: KnowledgeGraph, reports: list[Fields], how: Submission) -> Res
         status = 207
     else:
         status = 409 if done.conflicts else 422
+    rejected = [
+        Rejection(each.where, each.reason.replace("--replace", "replace=true").replace("--id-prefix", "id_prefix"))
+        for each in done.rejected
+    ]
     response = json_answer(
-        Receipt(done.added, done.replaced, done.unchanged, done.ids, done.rejected, done.warnings), status
+        Receipt(done.added, done.replaced, done.unchanged, done.ids, rejected, done.warnings), status
     )
     if status == 201 and len(done.ids) == 1:
         response.location = f"/api/reports/{segment(done.ids[0])}"

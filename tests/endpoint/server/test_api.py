@@ -27,7 +27,9 @@ def test_a_report_is_submitted_fetched_and_deleted(client):
 
 def test_a_different_report_with_a_taken_id_is_stored_only_on_request(client, graph):
     client.post("/api/reports", json=DENT)
-    assert client.post("/api/reports", json=SCRATCH).status_code == 409
+    refused = client.post("/api/reports", json=SCRATCH)
+    assert refused.status_code == 409
+    assert "use replace=true" in refused.json["rejected"][0]["reason"]
     assert graph.report("56").report.text == DENT["text"]
     assert client.post("/api/reports?id_prefix=b-", json=SCRATCH).json["ids"] == ["b-56"]
     assert client.put("/api/reports/56", json=SCRATCH).json["replaced"] == 1
