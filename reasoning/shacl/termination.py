@@ -77,7 +77,7 @@ def _onward(flows: list[_Flow]) -> dict[Slot, set[Slot]]:
 
 def _flows_of_axioms(ontology: Ontology) -> Iterator[_Flow]:
     for subject, link, value in ontology.triples:
-        for first, second in _AXIOMS.get(link) or _SYMMETRIC_AXIOMS.get(link, ()):
+        for first, second in map(tuple, _AXIOMS.get(link, []) + _SYMMETRIC_AXIOMS.get(link, [])):
             yield _Flow(subject + first, value + second)
             if link in _SYMMETRIC_AXIOMS:
                 yield _Flow(value + second, subject + first)
