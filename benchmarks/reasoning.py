@@ -1,4 +1,4 @@
-"""Times reasoning against owlrl, on the same reports: python benchmarks/reasoning.py [--reports N] [--sample N]."""
+"""Times reasoning against owlrl, on the same reports: python -m benchmarks.reasoning [--reports N] [--sample N]."""
 
 import argparse
 import random

@@ -149,7 +149,9 @@ class KnowledgeGraph:
 
         bound: dict[str, Value | list[Value]] = dict(values or {})
         stored = load_questions().get(query) if query.replace("-", "_").isidentifier() else None
-        if query == "q5" and "key" in bound:  # a plate is found however it is typed
+        if stored:
+            stored.require_key(bound)
+        if query == "q5":  # a plate is found however it is typed
             with self.read() as catalog:
                 bound["key"] = [str(bound["key"]), *ids_of_vehicle(catalog, str(bound["key"]))]
         text = bind(stored.sparql if stored else query, bound)

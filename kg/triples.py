@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
 
-from kg.naming import attribute_property, report_node, segment, vehicle_node
+from extractors.text.folding import fold
+from kg.naming import attribute_property, compact_key, report_node, segment, vehicle_node
 from kg.settings import Settings
 from ontology.loader import Ontology
 from ontology.records import CostLine, Decision, Finding, Mention, Origin, Photo, Reading, Report
@@ -90,7 +91,7 @@ class ReportTriples:
         self._state(
             car,
             (OCD.CarBrand, self._ontology.label(reading.brand) if reading.brand else report.brand),
-            (OCD.CarModel, self._ontology.label(reading.model) if reading.model else report.model),
+            (OCD.CarModel, self._model_name(reading.model)),
             (OCD.CarYear, report.year),
             (OCD.CarColor, report.color),
             (OCD.CarPrice, report.price),
@@ -106,6 +107,12 @@ class ReportTriples:
             )
         if vehicle := vehicle_node(report):
             self._triples += [(car, DG.vehicle, vehicle), (vehicle, RDF.type, DG.Vehicle)]
+
+    def _model_name(self, known: Term | None) -> str | None:
+        """Respell a stated model as the ontology does, but keep one that says more: a "320d" is not just a 3 Series."""
+        stated, label = self._report.model, self._ontology.label(known) if known else None
+        says_more = stated and label and stated.isascii() and compact_key(stated) != compact_key(fold(label))
+        return stated if says_more or not label else label
 
     def _make(self, cls: Term, known: Term | None, name: str | None, path: str) -> Term | None:
         """Link the car to its brand or model, making a shared node for one that the ontology lacks."""

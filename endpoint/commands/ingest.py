@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _SHOWN = 50
+_DEMO_PLATE = "AB-123-CD"
 _DEMO_ROWS = 8
 
 
@@ -163,7 +164,8 @@ def demo(
     print_summary(summary, "table")
     where = f"--store {shlex.quote(str(store))}"
     for name, question in list(load_questions().items())[:7]:
-        answer = graph.query(name, **({"lang": lang} if "lang" in question.parameters else {}))
+        values = {"lang": lang, "key": _DEMO_PLATE}
+        answer = graph.query(name, **{parameter: values[parameter] for parameter in question.parameters})
         print()
         print_answer(dataclasses.replace(answer, rows=answer.rows[:_DEMO_ROWS]), f"{name}. {question.title}")
         if len(answer) > _DEMO_ROWS:

@@ -74,7 +74,7 @@ def query(
         raise typer.BadParameter("a file needs a --format other than table", param_hint="--output")
     values = dict(pair.split("=", 1) for pair in bind or ())
     values |= {name: value for name, value in (("key", key), ("lang", lang)) if value is not None}
-    text, graph = _query_text(source, values), open_graph(store)
+    text, graph = _query_text(source), open_graph(store)
     graph.engine = QueryEngine(graph.store, Limits(seconds=timeout, services=tuple(allow_service or ())))
     if format == "table":
         print_answer(graph.query(text, **values))
@@ -88,12 +88,10 @@ def query(
         file.write(content if content.endswith(b"\n") else content + b"\n")
 
 
-def _query_text(source: str, values: dict[str, str]) -> str:
+def _query_text(source: str) -> str:
     from queries.questions import load_questions
 
-    questions = load_questions()
-    if source in questions:
-        questions[source].require_key(values)
+    if source in load_questions():
         return source
     if ("{" in source or "<" in source) and not os.path.exists(source):  # noqa: PTH110
         return source

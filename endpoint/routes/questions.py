@@ -48,7 +48,6 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
         if not (question := questions.get(name)):
             raise NotFoundError(f"There is no question {name!r}. The questions are {', '.join(questions)}.")
         values = {key: value for key, value in request.args.items() if key != "lang"}
-        question.require_key(values)
         answer = graph.query(name, **values, **({"lang": lang} if "lang" in question.parameters else {}))
         return json_answer(QuestionAnswer(question.title, list(answer.columns), list(answer)))
 

@@ -74,7 +74,7 @@ def test_virtuoso_gives_the_same_answers(graph, run, tmp_path, monkeypatch):
                 form = {"query": bind(question.sparql, values), "default-graph-uri": TARGET}
                 response = requests.post(f"{address}/sparql", form, headers={"Accept": JSON})
                 assert response.ok, (name, response.text[:300])
-                assert read_answer(response.content, JSON).rows == graph.query(name, **values).rows, name
+                assert read_answer(response.content, JSON).rows == graph.query(question.sparql, **values).rows, name
         assert count(RemoteStore(f"{address}/sparql")) == len(quads(graph))
 
     with run_virtuoso(tmp_path) as address:

@@ -80,6 +80,12 @@ def test_a_field_beats_the_text_for_the_make(graph):
     assert {p: o for _, p, o in asserted if p in (OCD.CarBrand, OCD.CarModel)} == {OCD.CarBrand: '"Ford"'}
 
 
+@pytest.mark.parametrize(("stated", "kept"), [("320d", "320d"), ("3 series", "3 Series")])
+def test_a_stated_model_loses_nothing(graph, stated, kept):
+    asserted = graph.extract(Report(text="Hood dented.", brand="BMW", model=stated)).asserted
+    assert [o for _, p, o in asserted if p in (DG.model, OCD.CarModel)] == [DG["model/bmw/3-series"], f'"{kept}"']
+
+
 def test_a_vehicle_is_known_by_its_vin_else_its_registration():
     assert vehicle_node(Report(registration="ab 123 cd")) == vehicle_node(Report(registration="AB-١٢٣-CD", vin="n/a"))
     assert vehicle_node(Report(vin="V1", registration="A")) == vehicle_node(Report(vin="v1", registration="B"))
