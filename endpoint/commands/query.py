@@ -98,7 +98,9 @@ def _query_text(source: str) -> str:
     try:
         return read_input(source)
     except FileNotFoundError:
-        raise InputError(f"{source} is not a file, nor one of the stored queries {', '.join(questions)}.") from None
+        raise InputError(
+            f"{source} is not a file, nor one of the stored queries {', '.join(load_questions())}."
+        ) from None
 
 
 def print_answer(answer: "Answer", title: str | None = None) -> None:

@@ -1,29 +1,30 @@
 """Settles a text's candidate triples into findings, and records each decision."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, cast
 
 from ontology.loader import Ontology
-from ontology.places import axes_of, compose_places, place_on
+from ontology.places import compose_places, place_on
 from ontology.readings import damage_read_on, part_read_at
 from ontology.records import Candidate, Decision, Extraction, Finding, Mention, Origin, Reading, Severity, Side
 from ontology.terms import DG, OCD, RDF, Term, text_of
+from reasoning.resolution.calibration import calibrated
 from reasoning.resolution.knowledge import (
     can_affect,
     concept_of,
     fits,
     is_unspecified,
 )
+from reasoning.resolution.placing import CLAUSE_BREAK, Placer
 from reasoning.resolution.repeats import without_repeats
 
-_LIST_BREAK = re.compile(r",|،|\b(?:and|et)\b|\sو")
-_CLAUSE_BREAK = re.compile(r"[,،;.\n]")
 _DEPENDENT = (DG.Piece, DG.Paintwork)
 _NEARBY = 80  # characters
+_GUESSED = 0.85  # the score of a part that reasoning supplied
+_POSSIBLE = 0.1
 LIKELY = 0.5
-CREDIBLE = 0.4  # below this a finding is only kept as a mention
+CREDIBLE = 0.45  # below this a finding is only kept as a mention
 SURE = 0.8  # a finding below this is marked for review
 
 
@@ -36,6 +37,15 @@ class Resolver:
         return _Resolution(self._ontology, text, extraction, driver_side).reading()
 
 
+def _likely(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Keep the likely relations. A place is said of something, so its best relation needs less."""
+    best: dict[int, Candidate] = {}
+    for each in candidates:
+        if each.relation == "PlacedIn" and each.confidence >= best.get(each.object, each).confidence:
+            best[each.object] = each
+    return [each for each in candidates if each.confidence >= (_POSSIBLE if best.get(each.object) is each else LIKELY)]
+
+
 class _Resolution:
     """The working state for one text."""
 
@@ -45,7 +55,8 @@ class _Resolution:
         self._decisions: list[Decision] = []
         self._parts: dict[int, list[Candidate]] = defaultdict(list)  # by damage
         self._about: dict[tuple[int, str], list[Candidate]] = defaultdict(list)  # by subject and relation
-        for candidate in filter(self._is_kept, extraction.candidates):
+        self._placer = Placer(ontology, text, self._mentions, lambda at, relation: self._about.get((at, relation), []))
+        for candidate in filter(self._fits, _likely(extraction.candidates)):
             if candidate.relation == "hasDamage":
                 self._parts[candidate.object].append(candidate)
             self._about[candidate.subject, candidate.relation].append(candidate)
@@ -66,9 +77,7 @@ class _Resolution:
         brand, model = self._vehicle()
         return Reading(tuple(kept), tuple(unattached), brand, model, tuple(dict.fromkeys(self._decisions)))
 
-    def _is_kept(self, candidate: Candidate) -> bool:
-        if candidate.confidence < LIKELY:
-            return False
+    def _fits(self, candidate: Candidate) -> bool:
         subject, value = self._mentions[candidate.subject], self._mentions[candidate.object]
         if fits(self._ontology, subject.concept, candidate.relation, value.concept):
             return True
@@ -79,39 +88,19 @@ class _Resolution:
 
     def _findings_of(self, index: int) -> Iterator[Finding]:
         damage = self._mentions[index]
-        own_places = self._about.get((index, "PlacedIn"), [])
         links = self._possible_parts(damage, self._parts.get(index, []))
-        zones = [place for place in own_places if all(self._are_listed_apart(place, link) for link in links)]
+        zones = self._placer.zones(index, links)
         implied = None if links else self._ontology.value(concept_of(damage), DG.impliedPart)
         if (zones or implied) and damage.asserted >= LIKELY:
             cls, words = implied or OCD.CarBody, self._mentions[zones[0].object] if zones else damage
             reason = f"{self._quote(damage)} names no part, so it is on the {self._ontology.label(cls)}"
             self._decide("added", "implicit", reason)
             yield from self._findings_on(
-                Mention("CarParts", words.start, words.end, cls), index, zones, 1 if zones else SURE
+                Mention("CarParts", words.start, words.end, cls), index, zones, 1 if zones else _GUESSED
             )
         for link in map(self._to_whole, links):
-            narrowing = [place for place in own_places if place not in zones]
-            places = self._narrowed(self._about.get((link.subject, "PlacedIn"), []), narrowing)
+            places = self._placer.places(link, zones)
             yield from self._findings_on(self._mentions[link.subject], index, places, link.confidence)
-
-    def _are_listed_apart(self, place: Candidate, link: Candidate) -> bool:
-        """Tell whether a place and a part are two items of the list that follows a damage: "on the nose and hood"."""
-        first, second = sorted(
-            (self._mentions[place.object], self._mentions[link.subject]), key=lambda each: each.start
-        )
-        follow = self._mentions[link.object].start < first.start
-        return follow and _LIST_BREAK.search(self._text, first.end, second.start + 1) is not None
-
-    def _narrowed(self, of_part: list[Candidate], of_damage: list[Candidate]) -> list[Candidate]:
-        """A damage's own place overrides its part's on the same axis: "both are scuffed, the rear one is cracked"."""
-
-        def axes(place: Candidate) -> set[Term]:
-            return axes_of(self._ontology, concept_of(self._mentions[place.object]))
-
-        taken = {axis for place in of_damage for axis in axes(place)}
-        kept = [place for place in of_part if not (taken and axes(place) <= taken)]
-        return sorted(kept + of_damage, key=lambda place: place.object)
 
     def _to_whole(self, link: Candidate) -> Candidate:
         """Move a damage from a generic piece, such as "the cover", or from the paint, to the part named just before."""
@@ -124,14 +113,14 @@ class _Resolution:
                 if piece.concept == DG.Paintwork and not self._is_its_paint(index, piece):
                     break
                 self._decide("added", "implicit", f"{self._quote(piece)} belongs to {self._quote(whole)}")
-                return Candidate(index, link.relation, link.object, link.confidence * SURE)
+                return Candidate(index, link.relation, link.object, link.confidence * _GUESSED)
         return link
 
     def _is_its_paint(self, part: int, paint: Mention) -> bool:
         """Paint is a part's own when one clause tells of it and of other bodywork damage to that part."""
         damages = [concept_of(self._mentions[link.object]) for link in self._about.get((part, "hasDamage"), ())]
         is_bodywork = any(OCD.BodyDamage in self._ontology.superclasses(damage) for damage in damages)
-        return is_bodywork and not _CLAUSE_BREAK.search(self._text, self._mentions[part].end, paint.start)
+        return is_bodywork and not CLAUSE_BREAK.search(self._text, self._mentions[part].end, paint.start)
 
     def _possible_parts(self, damage: Mention, links: list[Candidate]) -> list[Candidate]:
         """Of several parts, drop the paint, which only says what is damaged on the others, and those that cannot be."""
@@ -155,10 +144,10 @@ class _Resolution:
         damage = self._mentions[index]
         positions = [concept_of(self._mentions[at]) for at in dict.fromkeys(link.object for link in placed)]
         severity, severity_chance = self._severity(index)
-        chance *= min(part.confidence, damage.confidence) * min(
-            [severity_chance, *(link.confidence for link in placed)]
-        )
-        chance *= damage.asserted
+        # Doubt over a detail lowers the confidence, but is no reason to lose the finding.
+        details = max(LIKELY, min([severity_chance, *(link.confidence for link in placed)]))
+        chance *= min(part.confidence, damage.confidence) * details
+        confidence = calibrated(chance * damage.asserted)
         spots = self._spots(
             concept_of(part), concept_of(damage), (*positions, DG.Both) if part.paired else tuple(positions)
         )
@@ -177,10 +166,10 @@ class _Resolution:
                 DG.UnspecifiedDamage if is_unspecified(self._ontology, kind) else kind,
                 place,
                 severity,
-                round(chance, 2),
+                confidence,
                 part_origin=Origin(part.start, part.end),
                 damage_origin=Origin(damage.start, damage.end),
-                needs_review=chance < SURE,
+                needs_review=confidence < SURE,
             )
 
     def _spots(self, part: Term, damage: Term, positions: tuple[Term, ...]) -> list[tuple[Term, str | None]]:

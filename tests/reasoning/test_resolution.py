@@ -63,3 +63,20 @@ def test_a_doubtful_finding_is_marked_and_an_unlikely_one_stays_a_mention():
 
 def test_a_model_names_its_brand():
     assert resolve([("CarModel", DG["model/volvo/xc60"])])[2].brand == DG["brand/volvo"]
+
+
+def test_a_part_named_again_keeps_its_place():
+    findings, _, _ = resolve([("Place", DG.Rear), DOOR, DENT, DOOR], (1, "PlacedIn", 0), (3, "hasDamage", 2))
+    assert findings == [(OCD.Door, "rear", OCD.Dent, None)]
+
+
+def test_a_part_repeated_after_its_damage_adds_its_place():
+    mentions = [("Place", DG.Front), DOOR, DENT, ("Place", DG.Left), DOOR]
+    findings, _, _ = resolve(mentions, (1, "PlacedIn", 0), (1, "hasDamage", 2), (4, "PlacedIn", 3))
+    assert findings == [(OCD.Door, "front left", OCD.Dent, None)]
+
+
+def test_a_damages_own_place_narrows_its_parts():
+    mentions = [("Place", DG.Front), ("Place", DG.Rear), DOOR, ("Place", DG.Rear), DENT]
+    links = [(2, "PlacedIn", 0), (2, "PlacedIn", 1), (2, "hasDamage", 4), (4, "PlacedIn", 3)]
+    assert resolve(mentions, *links)[0] == [(OCD.Door, "rear", OCD.Dent, None)]
