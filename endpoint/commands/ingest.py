@@ -165,7 +165,7 @@ def demo(
     where = f"--store {shlex.quote(str(store))}"
     for name, question in list(load_questions().items())[:7]:
         values = {"lang": lang, "key": _DEMO_PLATE}
-        answer = graph.query(name, **{parameter: values[parameter] for parameter in question.parameters})
+        answer = graph.query(name, **{key: value for key, value in values.items() if key in question.parameters})
         print()
         print_answer(dataclasses.replace(answer, rows=answer.rows[:_DEMO_ROWS]), f"{name}. {question.title}")
         if len(answer) > _DEMO_ROWS:

@@ -86,7 +86,7 @@ def test_a_synonym_does_not_capture_a_word_that_looks_like_its_inflection(graph)
 def test_a_false_match_is_suppressed_only_in_its_phrase(graph):
     graph.ingest({"id": "other", "text": "Roof dent wizard called today."})
     assert read(graph.report("other")) == [(OCD.Roof, OCD.Dent, None)]
-    for text in ("Roof dent wizard called.", "Ask for roof dent wizard."):
+    for text in ("Roof dent wizard called.", "Job: roof dent wizard"):
         approve(graph, text)
     assert [each.kind for each in learn(graph).lessons] == ["suppression"]
     assert catch_up(graph) == 1
