@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 import pypdfium2
-from extractors.readers.highlight import boxes_of
-from extractors.readers.pdf import PDFIUM_LOCK
 from pypdfium2 import raw
 
+from extractors.readers.highlight import boxes_of
+from extractors.readers.pdf import PDFIUM_LOCK
 from kg.graph import KnowledgeGraph
 from kg.highlights import Highlight, highlights
 from ontology.errors import NotFoundError
