@@ -5,20 +5,25 @@ Then 16 clients query damagegraph while reports are ingested, and look for failu
 """
 
 import argparse
+import os
 import random
 import shutil
 import statistics
+import subprocess
+import sys
 import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
 import psutil
 
 from benchmarks.reports import PAPER_SIZE, generate_reports
 from benchmarks.servers import damagegraph_server, oxigraph_server
+from benchmarks.virtuoso import PASSWORD, USER, run_virtuoso
 from kg import KnowledgeGraph
 from kg.naming import report_node
 from ontology.terms import PREFIXES
@@ -43,30 +48,48 @@ WHOLE_REPORT = "SELECT ?node ?p ?o { %s (dg:car|ocd:hasCarPart|ocd:hasDamage)* ?
 
 def ask(url, query):
     """Give the seconds that a query takes, and its rows."""
-    headers = {"Content-Type": "application/sparql-query", "Accept": "text/csv"}
+    headers = {"Accept": "text/csv"}
     start = time.perf_counter()
-    with urlopen(Request(url, (PROLOGUE + query).encode(), headers)) as response:
+    with urlopen(Request(url, urlencode({"query": PROLOGUE + query}).encode(), headers)) as response:
         content = response.read()
     return time.perf_counter() - start, sorted(content.splitlines()[1:])
 
 
-def compare(name, queries, urls):
+def compare(name, queries, urls, view=list):
     """Print and give the ratio of the median times. The first query only warms both servers."""
     pairs = [[ask(url, query) for url in urls] for query in queries]
-    assert all(ours[1] == theirs[1] for ours, theirs in pairs), f"the servers disagree on {name}"
+    assert all(view(ours[1]) == view(theirs[1]) for ours, theirs in pairs), f"the servers disagree on {name}"
     ours, theirs = (1000 * statistics.median(pair[side][0] for pair in pairs[1:]) for side in (0, 1))
     print(f"| {name} | {len(pairs[-1][0][1]):,} | {ours:,.1f} | {theirs:,.1f} | {theirs / ours:.1f} |", flush=True)
     return theirs / ours
 
 
-def side_by_side(urls, ids, repeats):
-    questions, rng = load_questions(), random.Random(0)
+def joins_on(report_id):
+    questions = load_questions()
     joins = {f"q{number}": questions[f"q{number}"].sparql for number in range(1, 7)} | {"cost table": COST_TABLE}
-    joins["q5"] = bind(joins["q5"], {"key": rng.choice(ids)})
+    return joins | {"q5": bind(joins["q5"], {"key": report_id})}
+
+
+def side_by_side(urls, ids, repeats):
+    rng = random.Random(0)
+    joins = joins_on(rng.choice(ids))
     print("| Query | Rows | damagegraph, ms | oxigraph serve, ms | Ratio |\n|---|--:|--:|--:|--:|")
     ratios = [compare(name, [query] * (repeats + 1), urls) for name, query in joins.items()]
     compare("one report", [LOOK_UP % report_id for report_id in rng.choices(ids, k=101)], urls)
     print(f"\nGeometric mean over q1 to q6 and the cost table: {statistics.geometric_mean(ratios):.2f} times faster")
+
+
+def beside_virtuoso(graph, url, report_id, repeats, folder):
+    """Publish the graph to a new Virtuoso, and time the joins on both. It spells values its own way, so count rows."""
+    with run_virtuoso(folder) as address:
+        command = [sys.executable, "-m", "endpoint", "publish", "--store", graph.path, f"{address}/sparql-auth"]
+        subprocess.run(
+            [*command, "--user", USER], env=os.environ | {"DAMAGEGRAPH_PUBLISH_SECRET": PASSWORD}, check=True
+        )
+        urls = url, f"{address}/sparql"
+        print("| Query | Rows | damagegraph, ms | Virtuoso, ms | Ratio |\n|---|--:|--:|--:|--:|")
+        for name, query in joins_on(report_id).items():
+            compare(name, [query] * (repeats + 1), urls, len)
 
 
 def under_load(graph, url, count):
@@ -115,6 +138,7 @@ def main():
     parser.add_argument("--reports", type=int, default=PAPER_SIZE)
     parser.add_argument("--store", type=Path, help="use a copy of this store, and ingest nothing first")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--virtuoso", action="store_true", help="also time Debian's Virtuoso")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -135,6 +159,8 @@ def main():
                 print(f"{len(ids):,} reports, {triples:,} triples, in memory {ready:.1f} s after the start\n")
                 side_by_side((ours.sparql, theirs), ids, arguments.repeats)
                 print(f"All of damagegraph's processes then held {megabytes(ours.process):,.0f} MB")
+                if arguments.virtuoso:
+                    beside_virtuoso(graph, ours.sparql, ids[0], arguments.repeats, folder)
                 under_load(graph, ours.sparql, min(1000, len(ids) // 4))
 
 
