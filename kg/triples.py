@@ -20,12 +20,6 @@ Value = str | bool | float | Decimal | datetime.date | None
 _literal = lru_cache(maxsize=8192, typed=True)(literal)
 
 
-def part_numbers(findings: Sequence[Finding]) -> list[int]:
-    """Give the number of each finding's part. Findings on one class of part at one place share a part."""
-    numbers: dict[tuple[Term, str | None], int] = {}
-    return [numbers.setdefault((finding.part, finding.place), len(numbers) + 1) for finding in findings]
-
-
 class ReportTriples:
     """Collects the triples of one report."""
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 import pyoxigraph
@@ -27,11 +27,6 @@ class Ontology:
             self._objects[subject, predicate].append(value)
             self._subjects[predicate, value].append(subject)
         self._superclasses: dict[Term, tuple[Term, ...]] = {}
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """A digest that changes when any triple does."""
-        return hashlib.sha256("\n".join(sorted(map(" ".join, self.triples))).encode()).hexdigest()[:16]
 
     def objects(self, subject: Term, predicate: Term) -> Sequence[Term]:
         return self._objects.get((subject, predicate), ())
