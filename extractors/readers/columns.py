@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from extractors.readers.bilingual import bilingual_halves
 from extractors.readers.codes import CODE_COLUMNS
 from extractors.readers.conventions import NUMBER_FIELDS
 from extractors.readers.fields import Fields, qualifiers
@@ -24,7 +25,7 @@ CONTENT = NAMES_A_LINE | {"text", "cost", "total", *SHARES}
 _REPEATABLE = frozenset({"text", "damage", "photos", "code", "place", "currency"})
 _KEPT_AS_WRITTEN = frozenset({"line", "part_number", "discount"})
 _MEASURED = frozenset({"cost", "total", "price", "mileage"})
-_PER_HOUR = {"unit_price": "unit_price"}
+_PER_HOUR = dict.fromkeys(("unit_price", "hourly_rate"), "hourly_rate")
 _IN_HOURS = {f"{work}_{unit}": f"{work}_hours" for work in ("labour", "paint") for unit in ("cost", "hours")}
 _BRACKETS = re.compile(r"[(\[].*")
 
@@ -121,14 +122,12 @@ class ColumnNames:
 
     def _read_header(self, names: tuple[str, ...], shared: int | None) -> Header:
         self._met.update(map(squash, names) if self._mapped else ())
-        chosen = self._choose(names, shared or 0)
+        chosen = with_line_price(self._choose(names, shared or 0))
         if NAMES_A_LINE.isdisjoint(field for _, field in chosen.values()):
             of_lines = self._vocabulary.line_fields.terms
-            chosen = {
-                at: (rank, field)
-                for at, (rank, field) in chosen.items()
-                if field not in of_lines or (field in SHARES and rank < AMBIGUOUS)
-            }
+            has_shares = any(field in SHARES and rank < AMBIGUOUS for rank, field in chosen.values())
+            kept = SHARES if has_shares else ()
+            chosen = {at: claim for at, claim in chosen.items() if claim[1] not in of_lines or claim[1] in kept}
         columns: list[Column] = []
         for at, name in enumerate(names):
             is_index = at == 0 and name in ("", "Unnamed: 0")  # as pandas and R write it
@@ -176,14 +175,23 @@ class ColumnNames:
         if "part" in surest | preferred:
             preferred |= {"damage"} - surest
             preferred |= set() if surest & {"cost", "unit_price"} else {"unit_price"}
-        rates = (name for name, each in zip(names, meanings, strict=True) if each and each[0][1] == "unit_price")
-        if any(self.field_of(token.word) == "labour_cost" for name in rates for token in tokens_of(name)):
+        if "claim_number" in surest:
+            preferred.add("cost")  # an "Estimate" is then an amount, and not the report's number
+        if "hourly_rate" in surest:
             in_hours = [(AMBIGUOUS, "labour_hours")]  # what "Labour" holds beside "Labour rate"
             meanings = [in_hours if each == [(AMBIGUOUS, "labour_cost")] else each for each in meanings]
         for at, each in enumerate(meanings):
             fitting = [meaning for meaning in each if meaning[1] in preferred] or each
             # A second "Description" or "Details" does not become the part for want of anything else.
             yield from ((rank, at, field) for rank, field in fitting if field != "part" or fitting[0][1] != "text")
+
+
+def with_line_price(chosen: dict[int, tuple[int, str]]) -> dict[int, tuple[int, str]]:
+    """Beside hours alone, a mere "Price" is what the line costs, and not an hour."""
+    fields = {field for _, field in chosen.values()}
+    if "labour_hours" not in fields or fields & {"quantity", "cost", "hourly_rate", *SHARES}:
+        return chosen
+    return {at: (AMBIGUOUS, "cost") if claim == (AMBIGUOUS, "unit_price") else claim for at, claim in chosen.items()}
 
 
 def _yields(field: str, rank: int, holder: int) -> bool:
@@ -199,6 +207,8 @@ def _labelled(vocabulary: Vocabulary, keywords: Keywords, name: str) -> list[tup
         return [each for each in _labelled(vocabulary, keywords, name.replace("%", "")) if each[1] not in NUMBER_FIELDS]
     if meanings := keywords.meanings(name):
         return [(meaning.rank, meaning.value) for meaning in meanings]
+    if halves := bilingual_halves(name):
+        return next(filter(None, (_labelled(vocabulary, keywords, name[half]) for half in halves)), [])
     parent, _, own = name.rpartition(".")
     if parent and (nested := _nested(vocabulary, keywords, parent, own)) is not None:
         return nested
@@ -229,6 +239,8 @@ def _nested(vocabulary: Vocabulary, keywords: Keywords, parent: str, own: str) -
 
 def stated_in(vocabulary: Vocabulary, name: str) -> Fields:
     """Give the unit, currency or tax basis with which a column's name ends."""
+    if halves := bilingual_halves(name):
+        return stated_in(vocabulary, name[halves[0]]) or stated_in(vocabulary, name[halves[1]])
     words = spaced(name)
     return next(filter(None, (qualifiers(vocabulary, words[token.start :]) for token in tokens_of(words))), {})
 

@@ -16,7 +16,7 @@ NUMBER = re.compile(r"(?:\d+(?:[ \u00a0\u202f\u2009'’]\d{3}(?!\d))*|(?=[.,]\d)
 NUMERIC_DATE = re.compile(r"(?<![\d/.-])(\d{1,4}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{1,2})(?![\d/]|[.-]\d)")
 NUMBER_FIELDS = frozenset(
     {"price", "mileage", "cost", "total", "quantity", "unit_price", "parts_cost", "labour_cost", "paint_cost"}
-    | {"labour_hours", "paint_hours"}
+    | {"labour_hours", "paint_hours", "hourly_rate"}
 )
 
 _SEPARATORS = str.maketrans("٫٬", ".,", " \u00a0\u202f\u2009'’")
@@ -37,8 +37,8 @@ class Conventions:
         self._options = options
         self._written = written
 
-    def number(self, digits: str, field: str, currency: str | None = None) -> Decimal:
-        """Read digits. The `currency` of a sum settles "1,200" unless it has thousandths, as the dinar has."""
+    def number(self, digits: str, field: str, currency: str | None = None, *, signed: bool = False) -> Decimal:
+        """Read digits. The `currency` of a sum settles "1,200": at once if its sign is beside them, else at last."""
         readings = number_readings(digits)
         if mark := self._options.decimal:
             readings = {mark: readings[mark]} if mark in readings else {}
@@ -46,12 +46,15 @@ class Conventions:
             raise InputError(f"{digits!r} is not a number" + (f" with a decimal {mark}" if mark else ""))
         if len(set(readings.values())) == 1:
             return next(iter(readings.values()))
+        has_thousandths = currency and _decimals_of(currency) == 3  # as the dinar has
+        if currency and signed and not has_thousandths:
+            return max(readings.values())
         marks = self._shown.get(field, set())
         if not marks and field == "mileage":
             return max(readings.values())  # no odometer shows three decimals
         marks = marks or self._shown.get("any number", set())
-        if not marks and currency and _decimals_of(currency) < 3:
-            return max(readings.values())
+        if not marks and currency and (not has_thousandths or "." in digits):
+            return readings["point"] if has_thousandths else max(readings.values())
         if len(marks) != 1:
             either = " or ".join(f"{reading.normalize():f}" for reading in sorted(readings.values()))
             raise AmbiguousError(f"{digits!r} may be {either}: say which with --decimal point or --decimal comma")

@@ -9,21 +9,21 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from extractors.readers import files, objects, photos, tables
-from extractors.readers.columns import Header
+from extractors.readers import bundles, files, objects, photos, tables
+from extractors.readers.columns import NAMES_A_LINE, ColumnNames, Header
 from extractors.readers.context import Context
 from extractors.readers.documents import read_document
 from extractors.readers.fields import as_text
-from extractors.readers.layout import LayoutWriter, layout_of_text, tidy
+from extractors.readers.layout import Layout, LayoutWriter, layout_of_text, tidy
 from extractors.readers.options import ReadOptions
 from extractors.readers.rows import RowReader
-from extractors.readers.vocabulary import AMBIGUOUS
+from extractors.readers.vocabulary import AMBIGUOUS, Vocabulary
 from ontology.errors import DamageGraphError, InputError
 from ontology.formats import FORMATS
 from ontology.loader import Ontology
 from ontology.records import Rejection, Report
 
-__all__ = ["ReadOptions", "printable", "read_alone", "read_paths", "read_records", "report_from_fields"]
+__all__ = ["ReadOptions", "printable", "read_alone", "read_paths", "read_records", "report_from_fields", "unwrapped"]
 
 Results = Iterator[Report | Rejection]
 
@@ -35,8 +35,8 @@ _RECORDS = {
 }
 _DELIMITED = (".csv", ".tsv")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_TEXTS = (".txt", ".text", ".md", "")
-_PAGES = (".html", ".htm")
+_TEXTS = (".txt", ".text", "")
+_PAGES = (".html", ".htm", ".md")
 _SCANS = (".tif", ".tiff")
 _DOCUMENTS = (".pdf", ".docx", *_PAGES, *_SCANS)
 _READ_IN_FOLDERS = frozenset({*_RECORDS, *_DELIMITED, *_WORKBOOKS, ".txt", ".text", *_DOCUMENTS, *FORMATS})
@@ -68,6 +68,11 @@ def report_from_fields(fields: Mapping[str, Any], ontology: Ontology, options: R
     if isinstance(result, Rejection):
         raise InputError(result.reason)
     return result
+
+
+def unwrapped(content: Any, ontology: Ontology) -> list[Any]:
+    """Give the reports in what a JSON file might hold: a list, an object around a list, or one report."""
+    return objects.records_in(content, ColumnNames(Vocabulary.of(ontology), ReadOptions()))
 
 
 def read_records(records: Iterable[tuple[str, Mapping[str, Any]]], options: ReadOptions, ontology: Ontology) -> Results:
@@ -247,16 +252,25 @@ class _FileReader:
         found = {name: tables.find_table([grid], self._context.names) for name, grid in grids.items()}
         if not any(found.values()):
             self._table(None)
+        details = {name for name, table in found.items() if table and self._has_details(table)}
         for name, table in found.items():
             where = f"sheet {name}" if len(found) > 1 else ""
             if table is None:
                 if any(any(map(as_text, cells.values)) for cells in grids[name]()):
                     yield Rejection(where, "passed over, because it has no text, damage or cost column", skipped=True)
                 continue
+            if details and name not in details:
+                reason = "passed over, because it looks like a summary of the other sheets: name it with --sheet"
+                yield Rejection(where, reason, skipped=True)
+                continue
             try:
                 yield from (_within(where, result) for result in self._table(table))
             except InputError as error:
                 yield Rejection(where, str(error))
+
+    def _has_details(self, table: tables.Table) -> bool:
+        fields = {self._context.names.field_of(name, table.names) for name in table.names}
+        return not fields.isdisjoint({"id", "claim_number", "registration", "vin", "text", *NAMES_A_LINE})
 
     def _text(self) -> Iterable[Report | Rejection]:
         """Read one report, or a table if the file is one: spreadsheets save "Unicode text" under this name."""
@@ -283,21 +297,32 @@ class _FileReader:
 
     def _document(self) -> Iterable[Report | Rejection]:
         files.check_size(self._path)
+        context = self._context
         if self._suffix == ".docx" or self._suffix in _PAGES:
             from extractors.readers.markup import layout_of_docx, layout_of_html
 
-            options = self._context.options
+            options = context.options
             layout = layout_of_docx(self._path) if self._suffix == ".docx" else layout_of_html(self._path, options)
-            table = tables.find_table([partial(tables.cells_of_layout, layout)], self._context.names)
-            if table and table.header_row <= 5 and self._is_whole_table(table) and sum(1 for _ in table.rows()) > 1:
-                return self._table(table)
-            if table and len(layout.lines) == 1 and self._names_only_fields(table) and not layout.photos:
-                return []  # a header with nothing under it
+            grid = list(tables.cells_of_layout(layout))
         else:
             from extractors.readers.pdf import layout_of_pdf, pdf_of_image
 
             layout = layout_of_pdf(self._path.read_bytes() if self._suffix == ".pdf" else pdf_of_image(self._path))
-        return [read_document(layout, self._context)]
+            grid = list(bundles.rows_of_cars(layout, context))
+        table = tables.find_table([partial(iter, grid)], context.names)
+        if table and table.header_row <= 5 and self._is_whole_table(table) and sum(1 for _ in table.rows()) > 1:
+            return self._table(table)
+        if table and len(layout.lines) == 1 and self._names_only_fields(table) and not layout.photos:
+            return []  # a header with nothing under it
+        documents = bundles.documents_in(layout, context)
+        return [read_document(layout, context)] if len(documents) == 1 else map(self._bound_document, documents)
+
+    def _bound_document(self, layout: Layout) -> Report | Rejection:
+        where = f"page {layout.lines[0].page}"
+        try:
+            return replace(read_document(layout, self._context), where=where)
+        except InputError as error:
+            return Rejection(where, str(error))
 
 
 def _within(outer: str, result: Report | Rejection) -> Report | Rejection:

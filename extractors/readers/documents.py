@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from extractors.readers import phrases
+from extractors.readers.bilingual import with_single_labels
 from extractors.readers.context import Context
-from extractors.readers.fields import Fields, vehicle_named
+from extractors.readers.fields import Fields, qualifiers, vehicle_named
 from extractors.readers.items import Item, ItemReader, merged
 from extractors.readers.keys import Pair, Span, pairs_in
 from extractors.readers.layout import Layout, Line
 from extractors.readers.line_tables import LineTable, tables_in
+from extractors.readers.printed_sums import sums_in
 from extractors.readers.sections import NOT_FINDINGS, legal_sentences, sections_of, without_running_heads
-from extractors.readers.totals import charges_labour_apart, settle, sums_in
+from extractors.readers.totals import charges_labour_apart, settle
 from extractors.readers.values import Value, ValueReader, chosen, own_values
 from extractors.readers.vocabulary import Vocabulary, tokens_of
 from ontology.errors import InputError
@@ -21,14 +23,17 @@ from ontology.terms import DG
 Spans = list[tuple[int, int]]
 
 
-def read_document(layout: Layout, context: Context) -> Report:
-    if not layout.lines and not layout.photos:
-        raise InputError(layout.warnings[0] if layout.warnings else "the file has no text")
+def read_document(printed: Layout, context: Context) -> Report:
+    if not printed.lines and not printed.photos:
+        raise InputError(printed.warnings[0] if printed.warnings else "the file has no text")
     vocabulary = context.vocabulary
+    layout = with_single_labels(printed, vocabulary)
+    if _is_credit_note(layout, vocabulary):
+        raise InputError("it is a credit note, and would count a repair twice: ingest the invoice that replaces it")
     lines = without_running_heads(layout)
     sections = list(sections_of(layout, lines, vocabulary))
     reader = ValueReader(layout, context, _usual_date_order(layout, vocabulary))
-    tables = tables_in(layout, lines, context, reader.fields)
+    tables = tables_in(layout, lines, context, reader)
     in_tables = {at for table in tables for at in table.lines}
     tables = [table for table in tables if sections[table.header.first] not in ("prior", "third_party")]
     outside = [
@@ -61,9 +66,9 @@ def read_document(layout: Layout, context: Context) -> Report:
         *(f"it states different values for the {name}, so none was taken" for name in disputed),
     ]
     warnings += [doubt for pair, doubt in reader.doubts if pair.meaning.value not in fields]
-    is_all_prose = not re.search(r"\w", _without(layout.text, prose))
+    is_all_prose = not re.search(r"\w", _without(printed.text, prose))
     content: Fields = {
-        "text": layout.text,
+        "text": printed.text,
         "prose": None if is_all_prose else tuple(prose),
         "page_starts": tuple(layout.page_starts),
         "field_origins": origins | bill.origins,
@@ -73,7 +78,7 @@ def read_document(layout: Layout, context: Context) -> Report:
         "warnings": tuple(dict.fromkeys(warnings)),
         "document": layout.document,
     }
-    return context.report(fields | bill.fields | content, bill.attributes)
+    return context.report(_announced_currency(layout, vocabulary) | fields | bill.fields | content, bill.attributes)
 
 
 def _read_lines(
@@ -92,6 +97,22 @@ def _read_lines(
         findings += found
         lines += charged
     return merged(findings), lines
+
+
+def _is_credit_note(layout: Layout, vocabulary: Vocabulary) -> bool:
+    titles = (re.split(r"(?i)\bn(?:°|o\b)|[#:\d]", cell.text)[0] for line in layout.lines[:8] for cell in line.cells)
+    return any(vocabulary.document_cues.named(title) == "credit" for title in titles)
+
+
+def _announced_currency(layout: Layout, vocabulary: Vocabulary) -> Fields:
+    """Read a sentence such as "All amounts are in CAD"."""
+    cues = (cue for cue in vocabulary.document_cues.scan(tokens_of(layout.text)) if cue.meaning.value == "currency")
+    for cue in cues:
+        after = tokens_of(layout.text, cue.end, cue.end + 40)[:2]
+        for token in reversed(after):
+            if "currency" in (found := qualifiers(vocabulary, layout.text[cue.end : token.end]) or {}):
+                return {"currency": found["currency"]}
+    return {}
 
 
 def _usual_date_order(layout: Layout, vocabulary: Vocabulary) -> str | None:

@@ -21,6 +21,7 @@ from ontology.terms import DG
 Fields = dict[str, Any]
 
 LIKELY_CURRENCY = "likely_currency"  # from a sign such as $, which a stated currency overrules
+_NOT_MONEY = ("mileage", "quantity", "labour_hours", "paint_hours")
 _LARGEST = Decimal("1e15")
 _YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?![\d])")
 _SPACES = re.compile("[\u00a0\u2000-\u200a\u202f]")
@@ -64,14 +65,15 @@ class FieldReader:
         self.vocabulary = vocabulary
         self.conventions = conventions
 
-    def read(self, field: str, value: object, factor: Decimal | int = 1) -> Fields:
+    def read(self, field: str, value: object, factor: Decimal | int = 1, currency: str | None = None) -> Fields:
         """Give the field's value, with the unit, currency or tax basis that is written beside it.
 
-        `factor` is that of its heading, such as "Cost (k€)". A number's own wins.
+        `factor` and `currency` are those of its heading, such as "Cost (k€)". A number's own win.
         """
         text, words = as_text(value), self.vocabulary
         if field in NUMBER_FIELDS:
-            return self._quantity(field, unicodedata.normalize("NFKC", text), factor, typed=not isinstance(value, str))
+            plain = unicodedata.normalize("NFKC", text)
+            return self._quantity(field, plain, factor, currency, typed=not isinstance(value, str))
         match field:
             case "text":
                 check_length(len(text))
@@ -94,13 +96,11 @@ class FieldReader:
                 return {field: _one_of(words.units, text, ("km", "mi"))}
             case "color" | "fuel":
                 return {field: (words.colours if field == "color" else words.fuels).named(text) or text.lower()}
-            case "id" if re.fullmatch(r"\d+\.0", text):  # as pandas writes whole numbers in a column with gaps
-                return {field: text.removesuffix(".0")}
             case "registration" | "vin":
                 return {field: " ".join(text.upper().split())}
         return {field: " ".join(text.split())}
 
-    def _quantity(self, field: str, text: str, factor: Decimal | int, *, typed: bool) -> Fields:
+    def _quantity(self, field: str, text: str, factor: Decimal | int, currency: str | None, *, typed: bool) -> Fields:
         digits = NUMBER.search(text)
         own_factor, end = multiplier_after(self.vocabulary, text, digits.end()) if digits else (None, 0)
         factor = own_factor or factor
@@ -108,9 +108,10 @@ class FieldReader:
         found = qualifiers(self.vocabulary, beside)
         if not digits or found is None or "%" in beside or (field != "mileage" and "mileage_unit" in found):
             raise InputError(f"{text[:40]!r} is not a number")
-        is_sum = factor == 1 and field != "unit_price"  # thousands and rates may have any number of decimals
-        currency = settled(found).get("currency") if is_sum else None
-        number = Decimal(digits[0]) if typed else self.conventions.number(digits[0], field, currency)
+        sign = settled(found).get("currency")
+        currency = sign or currency if factor == 1 and field not in _NOT_MONEY else None
+        signed = bool(sign) and field != "unit_price"  # the price of a litre may have any number of decimals
+        number = Decimal(digits[0]) if typed else self.conventions.number(digits[0], field, currency, signed=signed)
         if field != "mileage" or number < factor:  # in "150000k" the letter is for kilometres
             number *= factor
         if number >= _LARGEST:
@@ -139,7 +140,9 @@ def qualifiers(vocabulary: Vocabulary, text: str) -> Fields | None:
         elif match is None:
             return None
         elif vocabulary.is_a(match.meaning, DG.Currency):
-            found[LIKELY_CURRENCY if match.meaning.rank == AMBIGUOUS else "currency"] = match.meaning.value
+            is_shared = len({each.value for each in vocabulary.currencies.meanings(text[match.start : match.end])}) > 1
+            name = LIKELY_CURRENCY if match.meaning.rank == AMBIGUOUS else "currency"
+            found |= {} if is_shared else {name: match.meaning.value}
         elif vocabulary.is_a(match.meaning, DG.TaxBasis):
             found["tax_basis"] = match.meaning.value
         elif match.meaning.value != "h":

@@ -41,13 +41,25 @@ class Item:
         numbers = self.numbers
         if "cost" in numbers:
             return numbers["cost"]
-        if split := [numbers[name] for name in _SPLIT if name in numbers]:
-            is_timed = {"parts_cost", "labour_hours", "unit_price"} <= numbers.keys()
-            if is_timed and numbers.keys().isdisjoint({"labour_cost", "quantity"}):
-                split.append(numbers["labour_hours"] * numbers["unit_price"])
-            return sum(split, Decimal(0))
-        count = numbers.get("quantity", numbers.get("labour_hours", 1))
-        return numbers["unit_price"] * count if "unit_price" in numbers else None
+        if shares := self.shares:
+            return sum(shares.values(), Decimal(0))
+        price = numbers.get("unit_price", numbers.get("hourly_rate"))
+        return None if price is None else price * numbers.get("quantity", numbers.get("labour_hours", 1))
+
+    @property
+    def shares(self) -> dict[Kind, Decimal]:
+        """What its parts, labour and paint each cost, if its columns part them."""
+        numbers = self.numbers
+        shares = {kind: numbers[name] for name, kind in _SPLIT.items() if name in numbers}
+        price, rate, hours = map(numbers.get, ("unit_price", "hourly_rate", "labour_hours"))
+        is_rate = rate is None and price and hours and shares.get("labour", price * hours) == price * hours
+        if is_rate and "quantity" not in numbers:
+            price, rate = None, price
+        if price is not None and (shares or rate is not None):
+            shares = {"parts": price * numbers.get("quantity", 1), **shares}
+        if shares and rate is not None and hours is not None:
+            shares.setdefault("labour", hours * rate)
+        return shares
 
     def origin(self, name: str) -> Origin:
         return self.origins.get(name) or next(iter(self.origins.values()), Origin())
@@ -65,7 +77,7 @@ class ItemReader:
     def read(self, items: Iterable[Item], *, labour_apart: bool = False) -> tuple[list[Finding], list[CostLine]]:
         """Give findings and cost lines. Where labour is charged apart, no line is the whole cost of a damage."""
         read = [(self._with_unread_words(item), self._findings_of_each(item)) for item in items]
-        is_split = not self._columns.isdisjoint(_SPLIT)
+        is_split = not self._columns.isdisjoint(_SPLIT) or {"unit_price", "hourly_rate"} <= self._columns
         labour_apart = not is_split and (labour_apart or self.has_labour(item for item, _ in read))
         findings: list[Finding] = []
         lines: list[CostLine] = []
@@ -202,8 +214,8 @@ class ItemReader:
         elif "part" in item.words and not item.is_heading and charge in (None, "single_use"):
             parts, places, _ = self._parts(item)
             line = replace(line, part=parts[0], place=place_on(self._ontology, parts[0], places[0])) if parts else line
-        shares = {kind: numbers[name] for name, kind in _SPLIT.items() if numbers.get(name)}
-        if not any(name in numbers for name in _SPLIT) or line.amount is None:
+        shares = {kind: amount for kind, amount in item.shares.items() if amount}
+        if not item.shares or line.amount is None:
             yield replace(
                 line, kind=self._kind(line, charge or ("labour" if self._is_work(item) else None), labour_apart)
             )
@@ -219,9 +231,11 @@ class ItemReader:
             return "paint"
         if charge == "labour":
             return "labour"
-        if charge in ("consumable", "single_use") or (labour_apart and not charge and line.part and line.amount):
+        if charge in ("consumable", "single_use"):
             return "parts"
-        return "labour" if labour_apart and line.operation in ("repair", "refit") else "other"
+        if labour_apart and line.operation in ("repair", "refit"):
+            return "labour"
+        return "parts" if labour_apart and not charge and line.part and line.amount else "other"
 
     def _operation(self, item: Item) -> str | None:
         operations = self._vocabulary.operations
@@ -248,6 +262,8 @@ class ItemReader:
         found = cues.within(description, LABEL if has_part or "damage" in item.words else AMBIGUOUS)
         if has_part and "consumable" in found and not self._ends_in_cue(description):
             found = [cue for cue in found if cue != "consumable"]  # an oil pan is a part, and engine oil is not
+        if has_part and not set(_ACTIONS).isdisjoint(self._vocabulary.operations.within(description, LABEL)):
+            found = [cue for cue in found if cue != "paint"]  # "door repair and painting"
         found += cues.within(item.section, LABEL) * (not has_part)
         found += [cue for cue in cues.within(item.words.get("note", "")) if cue == "single_use"]
         found += [cue for cue in cues.within(item.words.get("note", "").partition(" ")[0]) if cue == "service"]
@@ -266,7 +282,7 @@ class ItemReader:
 
     def _is_work(self, item: Item) -> bool:
         """Say whether a line's amount is for time: it is hours at a rate, or stands under a heading for labour."""
-        is_timed = {"labour_hours", "unit_price"} <= item.numbers.keys()
+        is_timed = "hourly_rate" in item.numbers or {"labour_hours", "unit_price"} <= item.numbers.keys()
         return is_timed or "labour" in self._vocabulary.line_cues.within(item.section)
 
     def _is_sound(self, item: Item) -> bool:

@@ -10,6 +10,7 @@ from extractors.readers.vocabulary import LABEL, Meaning, Vocabulary, has_tokens
 from ontology.terms import DG
 
 _COLON = re.compile(r"\.?\s*(?:\([^()]{1,15}\)\s*|[\d.,]+ ?%\s*)?[:=：]\s*")
+_UNIT_AND_COLON = re.compile(r"([^:=：\d]{1,25})[:=：]\s*")
 _CLAUSE_START = re.compile(r"(?:^|[,;.(/،•*–—]|\s-|^-)\s*$")
 # Neither a bare number, which may be an amount, nor a month or a span of years, which many documents share.
 _SERIAL = re.compile(r" (?!\d+[-/](?:19|20)\d\d$)(?:[A-Z]+-?|\d+[-/])(?:\d+[-/])*\d{3,}")
@@ -78,8 +79,12 @@ def _below(key: Cell, line: Line, keys: list[list[Pair]]) -> list[Span]:
 def _keys_in(text: str, line: Line, cell: Cell, vocabulary: Vocabulary) -> Iterator[Pair]:
     found: list[Pair] = []
     for meaning, start, end in vocabulary.keys.scan(tokens_of(text, cell.start, cell.end)):
+        if found and start < found[-1].key.end:  # the "VAT" of "Total excl VAT" is no key
+            continue
         end += text[end : end + 1] == "°"
         colon = _COLON.match(text, end, cell.end)
+        if not colon and (unit := _UNIT_AND_COLON.match(text, end, cell.end)) and qualifiers(vocabulary, unit[1]):
+            colon = unit
         before = text[max(cell.start, start - 60) : start]
         is_first = not has_tokens(before)
         opens = is_first or bool(_CLAUSE_START.search(before))

@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 from statistics import median
 from typing import NamedTuple
 
-from extractors.readers.columns import ATTRIBUTE, MAPPED
+from extractors.readers.columns import ATTRIBUTE, MAPPED, with_line_price
 from extractors.readers.context import Context
 from extractors.readers.conventions import NUMBER_FIELDS
 from extractors.readers.layout import Cell, Line
@@ -19,8 +19,8 @@ _PRICE = re.compile(r"[$£€] ?\d[\d ,.]*|\d[\d ,.]*(?:[.,]\d\d| ?[$£€]| [A-
 
 class LineColumn(NamedTuple):
     name: str
-    field: str
     rank: int
+    field: str
     left: float
     right: float
 
@@ -90,8 +90,8 @@ def price_list_at(lines: Sequence[Line], at: int, context: Context) -> LineHeade
     if context.vocabulary.keys.meanings(words.text) or not part_named(context.vocabulary, words.text).sure:
         return None
     columns = (
-        LineColumn("", "part", MAPPED, words.left, words.right),
-        LineColumn("", "cost", MAPPED, price.left, price.right),
+        LineColumn("", MAPPED, "part", words.left, words.right),
+        LineColumn("", MAPPED, "cost", price.left, price.right),
     )
     return LineHeader(columns, at, at)
 
@@ -143,13 +143,14 @@ def _stacked(lines: Sequence[Line], context: Context) -> list[Cell]:
 
 def _columns(names: list[Cell], context: Context) -> tuple[LineColumn, ...]:
     claims = [(rank, at, field) for at, name in enumerate(names) for rank, field in _meanings(name.text, context)]
-    chosen: dict[int, tuple[str, int]] = {}
+    chosen: dict[int, tuple[int, str]] = {}
     # Of two amounts, such as before and after a discount, the later is what the line comes to.
     for rank, at, field in sorted(claims, key=lambda claim: (claim[0], -claim[1] if claim[2] == "cost" else claim[1])):
-        if at not in chosen and all(field != taken for taken, _ in chosen.values()):
-            chosen[at] = (field, rank)
+        if at not in chosen and all(field != taken for _, taken in chosen.values()):
+            chosen[at] = (rank, field)
+    chosen = with_line_price(chosen)
     return tuple(
-        LineColumn(name.text, *chosen.get(at, (ATTRIBUTE, AMBIGUOUS)), name.left, name.right)
+        LineColumn(name.text, *chosen.get(at, (AMBIGUOUS, ATTRIBUTE)), name.left, name.right)
         for at, name in enumerate(names)
     )
 

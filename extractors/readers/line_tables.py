@@ -9,11 +9,13 @@ from extractors.readers import phrases
 from extractors.readers.columns import ATTRIBUTE, IGNORE, attribute_name, stated_in
 from extractors.readers.context import Context
 from extractors.readers.conventions import NUMBER, NUMBER_FIELDS, AmbiguousError
-from extractors.readers.fields import FieldReader, Fields
+from extractors.readers.fields import Fields, qualifiers
 from extractors.readers.files import MAX_LINES
 from extractors.readers.items import Item
 from extractors.readers.layout import Cell, Layout, Line
 from extractors.readers.line_headers import LineColumn, LineHeader, header_at, is_row_of_labels, price_list_at
+from extractors.readers.sum_rows import is_subtotal, says_total
+from extractors.readers.values import ValueReader
 from extractors.readers.vocabulary import AMBIGUOUS, tokens_of
 from ontology.errors import InputError
 
@@ -39,7 +41,7 @@ class LineTable:
     unread: list[str] = field(default_factory=list)  # lines among the rows that look like rows and fit no columns
 
 
-def tables_in(layout: Layout, lines: Sequence[Line], context: Context, values: FieldReader) -> list[LineTable]:
+def tables_in(layout: Layout, lines: Sequence[Line], context: Context, values: ValueReader) -> list[LineTable]:
     tables: list[LineTable] = []
     at = 0
     while at < len(lines):
@@ -51,6 +53,7 @@ def tables_in(layout: Layout, lines: Sequence[Line], context: Context, values: F
                 and lines[at].page > lines[max(tables[-1].lines)].page
             ):
                 reader.section = tables[-1].items[-1].section  # the header is repeated on a new page
+                reader.earlier = [item for table in tables for item in table.items]
             if (table := reader.read()).items:
                 tables.append(table)
                 at = max(table.lines)
@@ -62,7 +65,7 @@ def tables_in(layout: Layout, lines: Sequence[Line], context: Context, values: F
 
 class _TableReader:
     def __init__(
-        self, layout: Layout, lines: Sequence[Line], header: LineHeader, context: Context, values: FieldReader
+        self, layout: Layout, lines: Sequence[Line], header: LineHeader, context: Context, values: ValueReader
     ) -> None:
         self._layout = layout
         self._lines = lines
@@ -71,7 +74,9 @@ class _TableReader:
         self._values = values
         self._table = LineTable(header, lines=set(range(header.first, header.end)))
         self._is_numbered = False
+        self._page = 0  # of the last row
         self.section = ""
+        self.earlier: list[Item] = []  # the rows of the same table on the pages before
         for column in header.columns:
             if column.field in NUMBER_FIELDS:
                 self._table.stated |= stated_in(context.vocabulary, column.name)
@@ -91,11 +96,15 @@ class _TableReader:
                 break
             cells = table.header.sort(line)
             item = self._item(line, cells)
+            if item and not total:
+                total = self._sum_by_amount(item, at)
             if total in _SUMS_UP and item and item.numbers:
                 self._take_loose(loose, None)
                 table.subtotals += [(len(table.items), item.numbers)] * (total == "subtotal")
                 if len(item.numbers) > 1 and table.header.fields.isdisjoint({"unit_price", "parts_cost"}):
                     table.lines.add(at)  # prices beside hours that are not yet priced are no total of the job
+            elif total == "discount" and item and item.numbers and self._follows_subtotal():
+                break
             elif item and self._is_row(item, total):
                 self._take_loose(loose, item)
                 self._add(item, at)
@@ -104,6 +113,20 @@ class _TableReader:
         self._take_loose(loose, None)
         self._tell_hours_from_money()
         return table
+
+    def _sum_by_amount(self, item: Item, at: int) -> str | None:
+        """Know a sum whose name is not listed: it says "total", or opens a page, and adds up the rows before it."""
+        words = item.words.get("part", "")
+        opens_page = not self._table.items or self._lines[at].page > self._page
+        is_bare = len(item.numbers) == 1 and opens_page and not phrases.part_named(self._vocabulary, words).sure
+        if not (is_bare or says_total(self._vocabulary, words)):
+            return None
+        earlier = [*self.earlier, *self._table.items]
+        is_carried = is_bare and earlier and item.amount == sum(each.amount or 0 for each in earlier)
+        return "carried" if is_carried or is_subtotal(self._vocabulary, item, earlier) else None
+
+    def _follows_subtotal(self) -> bool:
+        return any(count == len(self._table.items) for count, _ in self._table.subtotals)
 
     def _add(self, item: Item, at: int) -> None:
         words = item.words
@@ -115,6 +138,7 @@ class _TableReader:
             self.section = words["part"]
         item.section = self.section
         self._table.items.append(item)
+        self._page = self._lines[at].page
         self._table.lines.add(at)
 
     def _item(self, line: Line, cells: Sorted) -> Item | None:
@@ -151,8 +175,11 @@ class _TableReader:
     def _number(self, item: Item, column: LineColumn, text: str) -> bool:
         if not NUMBER.search(text):
             return len(text) <= 10 and len(text.split()) <= 3  # "Incl.", "offert"
+        written = re.sub(r"\s*/\s*\w+$", "", _FLAGS.sub("", text)).strip()
         try:
-            found = self._values.read(column.field, re.sub(r"\s*/\s*\w+$", "", _FLAGS.sub("", text)).strip())
+            found = self._values.fields.read(
+                column.field, written, currency=self._table.stated.get("currency") or self._values.currency
+            )
         except AmbiguousError:
             raise
         except InputError:
@@ -235,6 +262,8 @@ class _TableReader:
 
     def _extend(self, item: Item, line: Line, text: str) -> bool:
         """Add a wrapped line to the cells above it."""
+        if says_total(self._vocabulary, text) and NUMBER.search(text):
+            return False
         if "note" in item.words and len(line.cells) == 1:
             item.words["note"] += f" {text}"
             return True
@@ -253,8 +282,11 @@ class _TableReader:
         return True
 
     def _sum_named(self, line: Line) -> str | None:
-        """Give the sum whose name is all the words of a line's first cell, or comes before its colon."""
-        return self._vocabulary.sums.named(re.split(r":|\(?\d[\d.,]* ?%|[$€£]|(?<=\s)\d", line.cells[0].text)[0])
+        """Give the sum that a line's first cell names before any colon, with at most a currency or a tax basis."""
+        name = re.split(r":|\(?\d[\d.,]* ?%|[$€£]|(?<=\s)\d", line.cells[0].text)[0]
+        match = self._vocabulary.sums.at(tokens_of(name))
+        is_whole = match and qualifiers(self._vocabulary, name[match.end :]) is not None
+        return match.meaning.value if match and is_whole else self._vocabulary.sums.named(name)
 
     def _ends_at(self, line: Line, loose: list[int]) -> bool:
         text = line.cells[0].text

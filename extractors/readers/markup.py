@@ -1,4 +1,4 @@
-"""Lays out DOCX and HTML documents, whose paragraphs and tables are marked and need no geometry."""
+"""Lays out DOCX, HTML and Markdown documents, whose paragraphs and tables are marked and need no geometry."""
 
 import base64
 import re
@@ -138,6 +138,10 @@ def layout_of_html(path: Path, options: ReadOptions) -> Layout:
 
     flow = _Flow()
     text = files.read_text(path, options.encoding)
+    if path.suffix.lower() == ".md":
+        from markdown_it import MarkdownIt
+
+        text = MarkdownIt("js-default", {"breaks": True}).render(text)
     with files.refusing(".html"):
         parser = html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
         root = etree.fromstring(text.encode(), parser)

@@ -41,7 +41,7 @@ def json_records(path: Path, context: Context) -> Iterator[Row]:
         yield from json_lines(path, context)
         return
     else:
-        records = _records_in(_parse(files.read_text(path, context.options.encoding)), context.names)
+        records = records_in(_parse(files.read_text(path, context.options.encoding)), context.names)
     for number, record in enumerate(records, 1):
         yield row_of_record(record, f"record {number}", context.names)
 
@@ -53,7 +53,7 @@ def _streamed_list(path: Path, context: Context) -> Iterator[Any]:
         yield from ijson.items(SimpleNamespace(read=lambda size: file.read(size).encode()), "item")
 
 
-def _records_in(content: Any, names: ColumnNames) -> list[Any]:
+def records_in(content: Any, names: ColumnNames) -> list[Any]:
     """Give the reports of a file. An object with an id of its own is one, and wraps no others."""
     if isinstance(content, list):
         return content
@@ -62,7 +62,7 @@ def _records_in(content: Any, names: ColumnNames) -> list[Any]:
     lists = [value for value in content.values() if _is_records(value)]
     has_text = any(names.field_of(key) == "text" and isinstance(value, str) for key, value in content.items())
     if not lists and not has_text:  # {"data": {"items": [...]}}
-        inner = [(value, _records_in(value, names)) for value in content.values() if isinstance(value, dict)]
+        inner = [(value, records_in(value, names)) for value in content.values() if isinstance(value, dict)]
         lists = [found for value, found in inner if found != [value] and "id" in found[0] and not _is_a_line(found[0])]
     if len(lists) != 1:
         return [content]
@@ -102,12 +102,20 @@ def row_of_record(record: Any, where: str, names: ColumnNames) -> Row:
         return Row(where, problem="it is not an object of fields")
     if not any(isinstance(value, dict | list) for value in record.values()):
         return Row(where, tuple(str(key).strip() for key in record), list(record.values()))
+    if _is_an_answer(record):
+        return Row(where, problem="it is what damagegraph made of a report: send that report's own fields")
     if any(_is_deeper(value, _DEEPEST) for value in record.values()):
         return Row(where, problem=f"its objects are nested more than {_DEEPEST} deep")
     flat = dict(_flattened(record))
     lines = [line for name in list(flat) if _is_records(flat[name]) for line in _lines_in(name, flat, names)]
     listed = tuple(Row(where, tuple(line), list(line.values())) for line in lines)
     return Row(where, tuple(flat), list(flat.values()), lines=listed)
+
+
+def _is_an_answer(record: Mapping[Any, Any]) -> bool:
+    """Know the API's answer, whose findings and cost lines say the same thing twice."""
+    findings = record.get("findings") or [{}]
+    return _is_records(findings) and ("fields" in record or "part_origin" in findings[0])
 
 
 def _lines_in(name: str, flat: dict[str, Any], names: ColumnNames) -> list[dict[str, Any]]:

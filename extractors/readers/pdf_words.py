@@ -17,6 +17,7 @@ from extractors.readers.layout import Box
 from extractors.readers.placement import BARS, Placed
 
 _SOFT_HYPHENS = "\x02\xad\ufffe"  # as PDFium marks a hyphen at the end of a line
+_ASCENT, _DESCENT, _BEARING = 0.93, 0.23, 0.04  # of a usual font, in its size
 _LIGATURES = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]+")
 
 
@@ -52,20 +53,39 @@ def is_garbled(words: list[Placed]) -> bool:
     return sum(letter == "\ufffd" for letter in text) > 0.25 * len(text)
 
 
-def _angle(text: pypdfium2.PdfTextPage, at: int) -> int:
+def _matrix(text: pypdfium2.PdfTextPage, at: int) -> raw.FS_MATRIX:
     matrix = raw.FS_MATRIX()
     raw.FPDFText_GetMatrix(text, at, ctypes.byref(matrix))
+    return matrix
+
+
+def _angle(text: pypdfium2.PdfTextPage, at: int) -> int:
+    matrix = _matrix(text, at)
     return round(math.degrees(math.atan2(matrix.b, matrix.a)) / 15) * 15 % 360
 
 
 def _character(text: pypdfium2.PdfTextPage, at: int, letter: str, angle: int) -> _Character:
-    left, bottom, right, top = box = text.get_charbox(at, loose=True)
+    left, bottom, right, top = box = _full_box(text, at) if angle == 0 else text.get_charbox(at, loose=True)
     turned = {90: (bottom, left, top, right), 180: (-right, bottom, -left, top), 270: (-top, -right, -bottom, -left)}
     if letter in _SOFT_HYPHENS:
         letter = "-"
     elif unicodedata.category(letter) in ("Cc", "Co", "Cs", "Cn"):
         letter = "\ufffd"
     return _Character(letter, box, turned.get(angle, (left, -top, right, -bottom)))
+
+
+def _full_box(text: pypdfium2.PdfTextPage, at: int) -> Box:
+    """Give a box as tall as the line. PDFium gives just the ink of a shape that is spelt out, as browsers do Arabic."""
+    box: Box = text.get_charbox(at, loose=True)
+    if box != text.get_charbox(at):
+        return box
+    x, baseline = ctypes.c_double(), ctypes.c_double()
+    raw.FPDFText_GetCharOrigin(text, at, x, baseline)
+    size = raw.FPDFText_GetFontSize(text, at) * abs(_matrix(text, at).d)
+    if box[3] - box[1] >= size:
+        return box
+    left, right = min(box[0], x.value), box[2] + _BEARING * size
+    return left, baseline.value - _DESCENT * size, right, baseline.value + _ASCENT * size
 
 
 def _runs(characters: Iterator[_Character | None]) -> Iterator[list[_Character]]:

@@ -29,13 +29,14 @@ def write_page(writer: LayoutWriter, words: Sequence[Placed], page: int, width: 
     previous: list[Placed] = []
     was_paragraph = False
     margin = width - min((word.left for word in words), default=0)
+    span = 2 * max((word.right for word in words), default=0) - width  # between the margins of a page in Arabic
     for row in _rows(words):
         if not (cells := tuple(_cells(row))):
             continue
         after_gap = bool(previous) and row[0].y - previous[0].y > _PARAGRAPH_GAP * max(
             row[0].height, previous[0].height
         )
-        goes_on = was_paragraph and len(cells) == 1 and not after_gap and _wraps(previous, row, margin)
+        goes_on = was_paragraph and len(cells) == 1 and not after_gap and _wraps(previous, row, margin, span)
         writer.add(Line(cells, page, after_gap, y=row[0].y), " " if goes_on else "\n")
         previous, was_paragraph = row, len(cells[-1].text) > 40
 
@@ -78,7 +79,7 @@ def _touch(one: Placed, other: Placed) -> bool:
 
 def _in_reading_order(group: list[Placed]) -> list[Placed]:
     """Turn Arabic round, but not the runs of Latin words and numbers within it."""
-    if not any(is_arabic(word.text) for word in group):
+    if not _arabic_at(group):
         return group
     joined = group[:1]
     for word in group[1:]:  # the pieces of 03/04/2025 must not be turned
@@ -87,21 +88,29 @@ def _in_reading_order(group: list[Placed]) -> list[Placed]:
             joined[-1] = last._replace(text=last.text + word.text, right=word.right, box=around([last.box, word.box]))
         else:
             joined.append(word)
+    joined = [word._replace(text=re.sub(r"^%([\d.,]+)$", r"\1%", word.text)) for word in joined]
     runs = [
         list(run) for _, run in groupby(joined, lambda word: word.text.isascii() and any(map(str.isalnum, word.text)))
     ]
+    if _reads_leftwards(group):
+        return [word for run in runs[::-1] for word in (run[::-1] if _arabic_at(run) else run)]
+    for run in runs:  # the signs around an Arabic phrase belong to the line, and keep their place
+        if at := _arabic_at(run):
+            run[at[0] : at[-1] + 1] = run[at[0] : at[-1] + 1][::-1]
+    return [word for run in runs for word in run]
 
-    turned = [run[::-1] if any(is_arabic(word.text) for word in run) else run for run in runs]
-    return [word for run in (turned[::-1] if _reads_leftwards(group) else turned) for word in run]
+
+def _arabic_at(words: list[Placed]) -> list[int]:
+    return [at for at, word in enumerate(words) if is_arabic(word.text)]
 
 
 def _reads_leftwards(words: list[Placed]) -> bool:
-    return is_arabic(words[-1].text) or sum(is_arabic(word.text) for word in words) * 2 > len(words)
+    return is_arabic(words[-1].text) or len(_arabic_at(words)) * 2 > len(words)
 
 
-def _wraps(previous: list[Placed], row: list[Placed], margin: float) -> bool:
+def _wraps(previous: list[Placed], row: list[Placed], margin: float, span: float) -> bool:
     if _reads_leftwards(previous):
-        return previous[-1].right - previous[0].left > 0.8 * margin and not previous[0].text.endswith((".", ":"))
+        return previous[-1].right - previous[0].left > 0.8 * span and not previous[0].text.endswith((".", ":"))
     if previous[-1].text.endswith((".", ":", ";")) or row[0].text in "-•*–":
         return False
     would_overflow = previous[-1].right + row[0].height + row[0].right - row[0].left > margin

@@ -1,11 +1,14 @@
 """Makes reports of a table's rows. A row is a report, or one damage or cost line of a report."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
+
+from msgspec.structs import replace
 
 from extractors.readers import phrases
 from extractors.readers.codes import CODE_COLUMNS
@@ -20,6 +23,7 @@ from extractors.readers.items import Item, ItemReader
 from extractors.readers.photos import PhotoFolder, photos_named
 from extractors.readers.place_cells import PlaceCells
 from extractors.readers.sum_rows import SUMS, is_footer, is_subtotal, looks_like_a_sum
+from extractors.readers.survey import Survey, without_repeats
 from extractors.readers.tables import Row
 from extractors.readers.vocabulary import AMBIGUOUS, LABEL
 from extractors.readers.wide import rows_of_lines
@@ -62,7 +66,7 @@ class RowReader:
         conventions = Conventions(context.options, lambda: ((column.field, text) for column, text in self._written()))
         self._fields = FieldReader(context.vocabulary, conventions)
         self._places = PlaceCells(context.vocabulary.ontology, self._written)
-        self._varying: set[str] = set()  # the attributes that differ between the lines of some report
+        self._survey = Survey(context.names)
 
     def reports(self) -> Iterator[Report | Rejection]:
         """Give reports of one row as they come, and those of several once the whole table has been seen."""
@@ -87,8 +91,8 @@ class RowReader:
                 else:
                     yield self.report([row])
             for rows in groups:
-                self._note_varying(rows)
-            yield from map(self.report, groups)
+                self._survey.note(rows)
+            yield from map(self._grouped_report, groups)
 
     def report(self, rows: Sequence[Row]) -> Report | Rejection:
         """Make one report. If any of its rows is bad, none of it is taken."""
@@ -109,6 +113,13 @@ class RowReader:
         except InputError as error:
             whole = f" (all {len(rows)} rows of this report are left out)" if 1 < len(rows) <= MAX_LINES else ""
             return Rejection(where, f"{error}{whole}")
+
+    def _grouped_report(self, rows: Sequence[Row]) -> Report | Rejection:
+        once = without_repeats(rows)
+        report = self.report(once)
+        if isinstance(report, Rejection) or len(once) == len(rows):
+            return report
+        return replace(report, warnings=(*report.warnings, "all its rows are repeated, and each was counted once"))
 
     def _read_row(self, draft: _Draft, header: Header, row: Row, number: int, count: int) -> None:
         item, damages, total, is_named = Item(), [], None, False
@@ -132,10 +143,12 @@ class RowReader:
                 item.words[name], item.origins[name] = text, Origin(cell=f"row {number}, {name}")
             elif name == ATTRIBUTE or (found := self._value(column, value)) is None:
                 check_length(len(text))
-                owner = item if column.is_listed or column.attribute in self._varying else draft
+                owner = item if column.is_listed or column.attribute in self._survey.varying else draft
                 owner.attributes[column.attribute] = text
             elif name == "vehicle":
                 draft.fields = found | draft.fields
+            elif name == "cost" and self._survey.repeats_totals:
+                draft.state(found)
             else:
                 if is_a_lines:
                     line = draft.shared if header.lists_lines and not column.is_listed else item
@@ -206,6 +219,8 @@ class RowReader:
             or any(item.words or item.numbers for item in items)
         ):
             raise InputError(_why_empty(columns, first.names))
+        if first.is_of_a_grid and re.fullmatch(r"\d+\.0", fields.get("id", "")):
+            fields["id"] = fields["id"][:-2]  # as pandas writes whole numbers in a column with gaps
         origins: dict[str, Origin] = {}
         if text:
             found, origins = fields_in_text(text, context, given=fields)
@@ -226,7 +241,7 @@ class RowReader:
     def _value(self, column: Column, value: Any) -> Fields | None:
         """Read a cell. Give None if it shows that a doubtful name, such as "Time" or "Day", meant something else."""
         try:
-            found = self._fields.read(column.field, value, column.factor)
+            found = self._fields.read(column.field, value, column.factor, column.stated.get("currency"))
         except InputError as error:
             if column.rank == AMBIGUOUS and not isinstance(error, AmbiguousError):
                 return None
@@ -260,13 +275,6 @@ class RowReader:
             cells.keys() - {"cost", "total", "text", "currency", "photos"}
         )
         return previous if previous and has_identity and is_bare and row.is_of_a_grid else f"\0{row.where}"
-
-    def _note_varying(self, rows: Sequence[Row]) -> None:
-        seen: dict[str, str] = {}
-        for row in rows if len(rows) > 1 else ():
-            for column, value in zip(self._context.names.header(row.names).columns, row.values, strict=False):
-                if column.attribute not in self._varying and seen.setdefault(column.attribute, value) != value:
-                    self._varying.add(column.attribute)
 
     def _written(self) -> Iterator[tuple[Column, str]]:
         for whole in map(self._context.wide_rows.unfolded, self._rows()):

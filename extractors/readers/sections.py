@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from extractors.readers.layout import Layout, Line
-from extractors.readers.vocabulary import Vocabulary
+from extractors.readers.phrases import part_named
+from extractors.readers.vocabulary import LABEL, Vocabulary, tokens_of
 
 HEADING = "heading"
 NOT_FINDINGS = frozenset({"prior", "equipment", "legal", "third_party", HEADING})
@@ -39,13 +40,15 @@ def sections_of(layout: Layout, lines: Sequence[Line], vocabulary: Vocabulary) -
     """Give each line's section. A heading holds until the next heading or gap; a key with its value, for one line."""
     section: str | None = None
     own: str | None = None
-    has_content = False
+    has_content = has_headings = False
     for line in lines:
         text = layout.text[line.start : line.end]
         label, colon, rest = text.replace("\t", ":").partition(":")
         named = vocabulary.sections.named(re.sub(r"^\W*\d{1,2}\W|\(.*\)", "", label))
+        if not named and (has_headings or line.is_title or colon) and _heads_prior_damage(label, vocabulary):
+            named = "prior"
         if named and named != "other_key" and not rest.strip(": "):
-            section, own, has_content = named, None, False
+            section, own, has_content, has_headings = named, None, False, True
             yield HEADING
             continue
         if line.is_title or (line.after_gap and has_content) or (named == "damage" and section != "third_party"):
@@ -56,6 +59,16 @@ def sections_of(layout: Layout, lines: Sequence[Line], vocabulary: Vocabulary) -
         own = named if colon and named in NOT_FINDINGS else own if is_wrapped else None
         has_content = True
         yield own or section
+
+
+def _heads_prior_damage(label: str, vocabulary: Vocabulary) -> bool:
+    """Know a heading that goes on ("Previous damage noted at delivery") from a statement ("Previous damage none")."""
+    match = vocabulary.sections.at(tokens_of(label, 0, 60))
+    if not match or match.meaning.value != "prior" or len(label) > 70:
+        return False
+    rest = label[match.end :]
+    is_stated = vocabulary.operations.within(rest, LABEL) or vocabulary.blanks.within(rest)
+    return not (is_stated or re.search(r"[\d.,]", rest) or part_named(vocabulary, rest).sure)
 
 
 def legal_sentences(layout: Layout, start: int, end: int, vocabulary: Vocabulary) -> Iterator[tuple[int, int]]:

@@ -16,9 +16,9 @@ _WORDED = NAMES_A_LINE | {"text", "photos"}
 
 
 def is_footer(vocabulary: Vocabulary, row: Row) -> bool:
-    """Say whether a row is the "Total" under a table, which has nothing else but numbers."""
+    """Say whether a row is the "Total" or "Average" under a table, which has nothing else but numbers."""
     words = (text for value in row.values if (text := as_text(value)))
-    is_sum = vocabulary.sums.named(next(words, "")) in SUMS
+    is_sum = vocabulary.sums.named(next(words, "")) in (*SUMS, "statistic")
     return is_sum and all(NUMBER.search(text) and len(text) < 25 for text in words)
 
 
@@ -28,15 +28,15 @@ def looks_like_a_sum(vocabulary: Vocabulary, header: Header, row: Row) -> bool:
     if header.fields <= _ADDED_UP or any(column.field in _WORDED and as_text(value) for column, value in cells):
         return False
     others = [text for column, value in cells if column.field not in _ADDED_UP and (text := as_text(value))]
-    return not others or (len(others) == 1 and _says_total(vocabulary, others[0]))
+    return not others or (len(others) == 1 and says_total(vocabulary, others[0]))
 
 
 def is_subtotal(vocabulary: Vocabulary, item: Item, earlier: Sequence[Item]) -> bool:
     """Say whether a line such as "Body total" adds up those before it. The word alone may be a brand of oil."""
-    if not (item.amount and _says_total(vocabulary, item.words.get("part", ""))):
+    if not (item.amount and says_total(vocabulary, item.words.get("part", ""))):
         return False
     return item.amount in accumulate(each.amount for each in reversed(earlier) if each.amount)
 
 
-def _says_total(vocabulary: Vocabulary, text: str) -> bool:
+def says_total(vocabulary: Vocabulary, text: str) -> bool:
     return any(vocabulary.sums.named(token.word) in ("total", "subtotal") for token in tokens_of(text[:100]))

@@ -1,66 +1,20 @@
-"""Reads the sums that a document prints, and checks its lines against them."""
+"""Settles a document's total from its printed sums, and checks its lines against them."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec.structs import replace
 
-from extractors.readers.columns import stated_in
-from extractors.readers.conventions import AmbiguousError
 from extractors.readers.fields import Fields
-from extractors.readers.keys import Pair, Span
 from extractors.readers.layout import Layout
 from extractors.readers.line_tables import LineTable
-from extractors.readers.values import ValueReader
-from extractors.readers.vocabulary import Vocabulary
-from ontology.errors import InputError
+from extractors.readers.printed_sums import TOTALS, Sum
 from ontology.records import CostLine, Origin
-from ontology.terms import DG
 
 _ROUNDING = Decimal("0.05")
-_CENTS = re.compile(r"[.,]\d\d\b")
-_TOTALS = ("gross", "total", "net", "subtotal")
 _COLUMN_NAMES = {"cost": "amounts", "labour_hours": "labour hours", "paint_hours": "paint hours"}
-
-
-class Sum(NamedTuple):
-    kind: str
-    amount: Decimal
-    hours: Decimal | None
-    stated: Fields  # currency and tax basis
-    pair: Pair
-    span: Span
-
-
-def sums_in(layout: Layout, pairs: Sequence[Pair], reader: ValueReader, vocabulary: Vocabulary) -> Iterator[Sum]:
-    """Give each key that names a sum, with the last amount after it. Any before it are hours and rates."""
-    for pair in pairs:
-        if not (vocabulary.is_a(pair.meaning, DG.PrintedSum) and pair.opens):
-            continue
-        amounts = [(span, *amount) for span in pair.places if (amount := _amount(layout, span, pair, reader))]
-        if not amounts:
-            continue
-        span, written, stated = max(reversed(amounts), key=lambda amount: bool(_CENTS.search(amount[1])))
-        stated = stated_in(vocabulary, layout.text[pair.key.start : pair.key.end]) | stated
-        amount, kind = stated.pop("cost"), pair.meaning.value
-        if stated or _CENTS.search(written) or (kind in _TOTALS and pair.marked) or span.line.is_table_row:
-            hours = amounts[0][2]["cost"] if len(amounts) > 1 and kind in ("labour", "paint") else None
-            yield Sum(kind, amount, hours, stated, pair, span._replace(end=span.start + len(written)))
-
-
-def _amount(layout: Layout, span: Span, pair: Pair, reader: ValueReader) -> tuple[str, Fields] | None:
-    written = layout.text[span.start : min(span.end, span.start + 60)]
-    try:
-        amount = reader.amount_at(written, pair.key)
-    except AmbiguousError as error:
-        reader.doubts.append((pair, f"an amount was left out, because {error}"))
-        return None
-    except InputError:
-        return None
-    return amount if amount and re.match(r"\s*(?:$|[.,;(@/])", written[len(amount[0]) :]) else None
 
 
 @dataclass
@@ -83,12 +37,15 @@ def settle(layout: Layout, tables: Sequence[LineTable], lines: Sequence[CostLine
     bill = Bill(lines=list(lines), warnings=unread)
     for stated in [*(table.stated for table in tables), *(each.stated for each in sums)]:
         bill.fields |= {name: value for name, value in stated.items() if name.endswith("currency")}
+    sums = list(_before_payments(sums, _added(lines)))
     # The last of each kind covers the whole job; a weak name such as "amount due" yields.
     printed = {each.kind: each for each in sorted(sums, key=lambda each: -max(1, each.pair.meaning.rank))}
-    total = next((printed[kind] for kind in _TOTALS if kind in printed), None)
+    total = next((printed[kind] for kind in TOTALS if kind in printed), None)
     taxes = [each.amount for each in sums if each.kind == "tax"]
     net = printed.get("net") or (printed.get("subtotal") if taxes or total is printed.get("subtotal") else None)
     tax = _tax(taxes, net, total)
+    if total and net and tax and _agree(net.amount - (off := _discount(sums, after=net)) + tax, total.amount):
+        net = net._replace(amount=net.amount - off)
     if total and total.kind == "total" and net and _agree(total.amount, net.amount) and tax:
         total = net
     lines_basis = next((table.stated["tax_basis"] for table in tables if "tax_basis" in table.stated), None)
@@ -102,13 +59,7 @@ def settle(layout: Layout, tables: Sequence[LineTable], lines: Sequence[CostLine
     bill.attributes |= {
         name: f"{value:f}" for name, value in (("net_total", net and net.amount), ("tax", tax)) if value is not None
     }
-    if (
-        total
-        and net
-        and total is not net
-        and tax is not None
-        and not _agree(net.amount + tax - _discount(sums, after=net), total.amount)
-    ):
+    if total and net and total is not net and tax is not None and not _agree(net.amount + tax, total.amount):
         bill.warnings.append(
             f"the net total {net.amount} and the tax {tax} do not make the printed total {total.amount}"
         )
@@ -131,6 +82,22 @@ def settle(layout: Layout, tables: Sequence[LineTable], lines: Sequence[CostLine
             for line in bill.lines
         ]
     return bill
+
+
+def _before_payments(sums: Sequence[Sum], of_lines: Decimal) -> Iterator[Sum]:
+    """What is left to pay after a deposit or a deductible is not the cost, which is the figure before it."""
+    paid = tax = Decimal(0)
+    earlier: list[Decimal] = []
+    for each in sums:
+        if each.kind in TOTALS and paid and not any(_agree(each.amount, figure) for figure in earlier):
+            if any(_agree(each.amount + paid, figure) for figure in earlier):
+                continue
+            if any(_agree(each.amount + paid, figure + tax) for figure in (*earlier, of_lines)):
+                each = each._replace(kind="total", amount=each.amount + paid, stated={})
+        paid += abs(each.amount) * (each.kind == "payment")
+        tax += each.amount * (each.kind == "tax")
+        earlier += [each.amount] * (each.kind in TOTALS)
+        yield each
 
 
 def _reconcile(bill: Bill, layout: Layout, sums: Sequence[Sum], expected: Decimal | None, *, has_table: bool) -> bool:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from extractors.readers import phrases
 from extractors.readers.columns import factor_in, stated_in
 from extractors.readers.context import Context
 from extractors.readers.conventions import NUMBER, NUMERIC_DATE, AmbiguousError, Conventions
-from extractors.readers.fields import FieldReader, Fields, multiplier_after, qualifiers, vehicle_named
+from extractors.readers.fields import FieldReader, Fields, multiplier_after, qualifiers, settled, vehicle_named
 from extractors.readers.keys import Pair, Span
 from extractors.readers.layout import Layout, Line
 from extractors.readers.vocabulary import AMBIGUOUS, Meaning, Vocabulary, tokens_of
@@ -21,17 +22,20 @@ from ontology.terms import DG
 
 _CLAUSE_END = re.compile(r"[;،]|[,.](?=\s|$)|\s[-–—/]\s|\)")
 _PLATE = re.compile(r"(?:[A-Z0-9]+|[a-z]*\d[a-z0-9]*|[a-z]+(?=-)|(?<=-)[a-z]+|[\u0621-\u064a](?!\w)|[٠-٩]+|تونس)(?!\w)")
+_REGION = re.compile(r"(?:[A-Z][a-z]+ ){1,3}(?=(?:[A-Z]{1,2}|\d\d?)[ -]\d{3,5}$)")  # as in "Abu Dhabi 5 45821"
 _VIN = re.compile(r"[A-Za-z0-9]{17}(?!\w)")
 _IDENTIFIER = re.compile(r"(?:[^\W\d]+ )?(?P<id>[\w/.-]*\d(?:[\w/.-]*\w)?)")
 _DATE = re.compile(
     rf"{NUMERIC_DATE.pattern}|(?:\w+,? )?(?:\d{{1,2}}\w{{0,2}}[ -]\w+\.?|\w+\.? \d{{1,2}}\w{{0,2}},?)[ -]\d{{4}}"
 )
-_AMOUNT = re.compile(rf"(?:[-−] ?)?(?:(?:[A-Z]{{0,2}}[$€£]|[A-Z]{{3}}) ?)?-?{NUMBER.pattern}")
+_SIGN = r"[A-Z]{0,2}[$€£] ?|(?:[^\W\d]{1,8}[. ]{0,2}){1,2}"
+_AMOUNT = re.compile(rf"(?:[-−] ?)?(?P<sign>{_SIGN})?-?{NUMBER.pattern}")
 # What makes an amount part of another, a rate, one end of a range or one term of a sum: "12€50", "250 €/mois".
 _UNFINISHED = re.compile(r"\d|/[^\W\d]| ?(?:[x×*+و]|to|à) ?\d(?![\d.,]* ?%)")
 _LONE_MILEAGE = re.compile(
     rf"(?:^|(?<=[,;.،-] ))((?=\d[\d ,.]{{3}}){NUMBER.pattern} ?[^\W\d]{{2,10}}) *(?=$|[,;.،]| -)"
 )
+_BESIDE_A_GROUP = re.compile(r"([^\s\d]{0,4}) ?(?<![\d.,])\d{1,3}[.,]\d{3}(?![.,]?\d) ?([^\s\d]{0,6})")
 _OPENING = 80  # characters at the start of a line, in which the car is introduced
 
 
@@ -55,6 +59,13 @@ class ValueReader:
         self._usual_order = usual_order
         self.fields = FieldReader(context.vocabulary, Conventions(context.options, self._written))
         self.doubts: list[tuple[Pair, str]] = []
+
+    @cached_property
+    def currency(self) -> str | None:
+        """The one currency that stands beside numbers such as 1,200, and so settles those that have none."""
+        signs = {sign for beside in _BESIDE_A_GROUP.findall(self._text) for sign in beside}
+        found = {settled(qualifiers(self._vocabulary, sign) or {}).get("currency") for sign in signs} - {None}
+        return found.pop() if len(found) == 1 else None
 
     def read(self, pair: Pair) -> Value | None:
         field = pair.meaning.value
@@ -84,6 +95,8 @@ class ValueReader:
         """Read the number that some words start with, and its unit or currency."""
         if not (match := _AMOUNT.match(written)) or re.match(r"[/:-]\d| ?%|\d", written[match.end() :]):
             return None
+        if (sign := qualifiers(self._vocabulary, match["sign"] or "")) is None or "mileage_unit" in sign:
+            return None
         end = after = multiplier_after(self._vocabulary, written, match.end())[1]
         for token in tokens_of(written, after, after + 25)[:4]:
             if re.search(r"[,;(]|\. |/$", written[after : token.start]) or token.word.isdigit():
@@ -93,7 +106,7 @@ class ValueReader:
         if _UNFINISHED.match(written, end):
             return None
         factor = factor_in(self._vocabulary, self._text[key.start : key.end])
-        return written[:end], self.fields.read(field, written[:end], factor)
+        return written[:end], self.fields.read(field, written[:end], factor, self.currency)
 
     def _take(self, field: str, written: str, pair: Pair) -> tuple[int, str, Fields] | None:
         vocabulary, clause = self._vocabulary, _CLAUSE_END.split(written, maxsplit=1)[0].strip()
@@ -154,8 +167,9 @@ class ValueReader:
 
 def _plate_at(written: str, *, marked: bool) -> str | None:
     """Take the groups of capitals and digits that some words start with, if they can be a registration."""
-    end = at = 0
-    while (group := _PLATE.match(written, at)) and len(re.sub(r"\W", "", written[: group.end()])) <= 11:
+    region = _REGION.match(written) if marked else None
+    start = end = at = region.end() if region else 0
+    while (group := _PLATE.match(written, at)) and len(re.sub(r"\W", "", written[start : group.end()])) <= 11:
         is_word = group[0].isalpha() and len(group[0]) > 3 and group[0].isascii()
         if is_word or (written[at - 1 : at] == " " and re.fullmatch(r"\w+-\w+-\w+", written[:end])):
             break

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 
 from extractors.readers import phrases
 from extractors.readers.columns import ATTRIBUTE, MAPPED, NAMES_A_LINE, ColumnNames, Header, spaced
+from extractors.readers.conventions import NUMBER
 from extractors.readers.fields import as_text
 from extractors.readers.tables import Row
 from extractors.readers.vocabulary import Vocabulary
@@ -15,6 +16,7 @@ from ontology.errors import InputError
 from ontology.records import EntityKind
 
 _NUMBERED = re.compile(r"(.*?[^\W\d_])[\s_.#-]*(\d{1,2})( ?\(.*\))?")  # with any unit after it
+_AMOUNT = re.compile(rf"[$€£]? ?{NUMBER.pattern}(?: ?[$€£]| [A-Z]{{3}})?")
 _NOUGHT = re.compile(r"0*[.,]?0*|n", re.IGNORECASE)
 Named = dict[int, str]  # some columns by position, each with what its name says
 
@@ -25,15 +27,28 @@ class WideRows:
     def __init__(self, vocabulary: Vocabulary, names: ColumnNames) -> None:
         self._vocabulary, self._ontology, self._names = vocabulary, vocabulary.ontology, names
         self._unfolding = lru_cache(maxsize=256)(self._choose_unfolding)
+        self._parts_column = lru_cache(maxsize=256)(self._find_parts_column)
 
     def unfolded(self, row: Row) -> Row:
         if row.lines:
             return row._replace(
                 lines=tuple(line for each in map(self.unfolded, row.lines) for line in rows_of_lines(each))
             )
+        row = self._with_priced_parts(row)
         if row.problem or not (unfold := self._unfolding(row.names)):
             return row
         return unfold(row._replace(values=[*row.values, *[None] * (len(row.names) - len(row.values))]))
+
+    def _with_priced_parts(self, row: Row) -> Row:
+        """Rename a column such as "Parts" where it holds an amount, and not the name of a part."""
+        at = self._parts_column(row.names)
+        if at is None or at >= len(row.values) or not _AMOUNT.fullmatch(as_text(row.values[at])):
+            return row
+        return row._replace(names=(*row.names[:at], "parts_cost", *row.names[at + 1 :]))
+
+    def _find_parts_column(self, names: tuple[str, ...]) -> int | None:
+        meanings = [{field for _, field in self._names.meanings(name, names)} for name in names]
+        return next((at for at, own in enumerate(meanings) if {"part", "parts_cost"} <= own), None)
 
     def _choose_unfolding(self, names: tuple[str, ...]) -> Callable[[Row], Row] | None:
         if groups := self._numbered(names):

@@ -61,7 +61,7 @@ def test_a_currency_with_no_thousandths_settles_a_sum(one, written):
     assert one("a.csv", f'text,cost\nDent,"{written}"').cost == 1200
 
 
-@pytest.mark.parametrize("written", ["1,200 TND", "KWD 1.200", "1,200 k€"])
+@pytest.mark.parametrize("written", ["1,200 TND", "KWD 1,200", "1,200 k€"])
 def test_a_sum_that_may_have_three_decimals_stays_in_doubt(why, written):
     assert "say which with --decimal" in why("a.csv", f'text,cost\nDent,"{written}"')
 
@@ -79,3 +79,16 @@ def test_another_column_can_decide_and_a_typed_number_is_never_in_doubt(one):
     report = one("a.csv", "text;cost;price;date;paid\nDent;1.234;9 000,50;03/04/2025;04/30/2025")
     assert (report.cost, report.date) == (1234, datetime.date(2025, 3, 4))
     assert one("a.jsonl", '{"cost": 1.234}').cost == Decimal("1.234")
+
+
+@pytest.mark.parametrize(
+    ("table", "costs"),
+    [
+        ('cost\nDent,"£1,250"\nDent,"450,50 €"', ["1250", "450.50"]),
+        ('cost\nDent,"412,125"\nDent,"450,50"', ["412.125", "450.50"]),
+        ('Cost (AED)\nDent,"1,250"', ["1250"]),
+        ("cost\nDent,KWD 85.500", ["85.500"]),
+    ],
+)
+def test_a_sign_beside_a_sum_counts_before_its_column_and_one_in_the_heading_after(read, table, costs):
+    assert [str(report.cost) for report in read("a.csv", f"text,{table}")] == costs

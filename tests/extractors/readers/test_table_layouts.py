@@ -1,5 +1,6 @@
 """Tables that are not one line a row: wide rows, checklists, sums, merged cells and lists of parts."""
 
+import openpyxl
 import pytest
 
 from ontology.records import Report
@@ -97,3 +98,60 @@ def test_merged_cells_reach_down(one, stated, name, content):
         ("Door", "front left", "Dent", 100),
         ("Door", "front right", "Chip", 50),
     ]
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "lines"),
+    [
+        ("part,unit_price,labour_cost", "Bonnet,400,120", {"parts": 400, "labour": 120}),
+        ("part,Qty,Unit price,Labour", "Bonnet,2,200,120", {"parts": 400, "labour": 120}),
+        ("part,Unit price,Hours,Labour rate", "Bonnet,400,2,60", {"parts": 400, "labour": 120}),
+        ("part,Hours,Rate,Labour cost", "Bonnet,2,60,120", {"labour": 120}),
+        ("part,Labour rate,Labour cost", "Bonnet,60,120", {"labour": 120}),
+        ("part,Action,Hours,Price", "Bonnet,Replace,2.5,400", {"parts": 400}),
+        ("Description,Parts,Labour,Paint", "Bonnet dented,400,120,50", {"parts": 400, "labour": 120, "paint": 50}),
+        ("Parts,Labour", "Bonnet,120", {"labour": 120}),
+    ],
+)
+def test_every_amount_of_a_row_is_counted_once(one, columns, cells, lines):
+    assert {line.kind: line.amount for line in one("a.csv", f"id,{columns}\n1,{cells}").cost_lines} == lines
+
+
+def test_a_cost_that_a_join_repeats_on_every_line_is_the_reports(read):
+    rows = [f"{cost},{part},Dent,{cost}" for cost in (1500, 800, 950) for part in ("Bonnet", "Roof")]
+    table = "\n".join(["id,part,damage,repair_cost", *rows])
+    assert [(report.cost, report.cost_lines) for report in read("a.csv", table)] == [(1500, ()), (800, ()), (950, ())]
+    for reports in (read("a.csv", columns={"repair_cost": "cost"}), read("b.csv", f"{table}\n950,Door,Dent,70")):
+        assert (reports[0].cost, [line.amount for line in reports[0].cost_lines]) == (None, [1500, 1500])
+
+
+def test_a_report_that_is_listed_twice_counts_once_and_a_row_listed_twice_does_not(read, stated):
+    block = "1,Front bumper,Scratch,120\n1,Bonnet,Dent,300\n"
+    twice, alike = read("a.csv", f"id,part,damage,cost\n{block}2,Roof,Dent,50\n2,Roof,Dent,50\n{block}")
+    assert (stated(twice, "cost"), stated(alike, "cost")) == (BOTH, [("Roof", None, "Dent", 100)])
+    assert ("repeated" in twice.warnings[0], alike.warnings) == (True, ())
+
+
+def test_an_estimate_beside_a_claim_number_is_an_amount(read):
+    reports = read("a.csv", "Claim No,Description,Estimate\nC1,Roof dent,450\nC2,Bonnet dent,450")
+    assert [(report.id, report.cost) for report in reports] == [("C1", 450), ("C2", 450)]
+
+
+def test_a_summary_sheet_and_an_average_are_no_reports(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("id", "Make", "text", "cost"), (1, "Ford", "Roof dent", 100), ("Average", None, None, 100)]:
+        book.active.append(row)
+    summary = book.create_sheet("By make")
+    for row in [("Make", "Repair cost"), ("Ford", 100)]:
+        summary.append(row)
+    book.save(tmp_path / "a.xlsx")
+    report, passed_over = read("a.xlsx")
+    assert (report.id, passed_over.skipped, "summary" in passed_over.reason) == ("1", True, True)
+    assert [each.cost for each in read("a.xlsx", sheet="By make")] == [100]
+
+
+def test_columns_named_in_two_languages(one, stated):
+    report = one(
+        "a.csv", "Plate No / رقم اللوحة,القطعة / Part,Damage / الضرر,Cost (AED) / التكلفة\nK 458,Bonnet,Dent,300"
+    )
+    assert (report.registration, report.currency, stated(report, "cost")) == ("K 458", "AED", BOTH[1:])
