@@ -13,6 +13,8 @@ from queries.costs.results import Evaluation, Prediction, SimilarReport
 from queries.datasets.columns import Level
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from kg.graph import KnowledgeGraph
     from kg.store.catalog import Catalog
     from queries.datasets.tables import Tables
@@ -23,6 +25,7 @@ NO_MODEL = (
 )
 _KIND = "cost model"
 _CANDIDATES_PER_RESULT = 4
+_STALE = 0.05  # the share of its reports that may change before a model is said to be out of date
 
 
 @checked
@@ -66,6 +69,7 @@ def train(
         writer.put_document(_KIND, "pricer", result.pricer.pack())
         writer.put_document(_KIND, "past", past.getvalue())
         writer.put_document(_KIND, "evaluation", msgspec.json.encode(result.evaluation))
+        writer.put_document(_KIND, "generation", str(writer.generation).encode())
         writer.put_document(_KIND, "page", page.encode())
     return result.evaluation
 
@@ -90,12 +94,29 @@ def predict(graph: "KnowledgeGraph", report: str | Mapping[str, Any] | Report, *
     if isinstance(report, str) and not report.strip():
         raise InputError("There is no text to price.")
 
+    import polars as pl
+
     from kg.datasets import tables_of_report
     from queries.costs.pricer import unpack_pricer
 
     tables = tables_of_report(graph.extract(report), graph.ontology)
     prediction = unpack_pricer(packed).price(tables)
-    return msgspec.structs.replace(prediction, similar=_similar(graph, tables, past, prediction.currency, similar))
+    learned = pl.read_parquet(past)
+    return msgspec.structs.replace(
+        prediction,
+        similar=_similar(graph, tables, learned, prediction.currency, similar),
+        warnings=prediction.warnings + _staleness(graph, learned),
+    )
+
+
+def _staleness(graph: "KnowledgeGraph", learned: "pl.DataFrame") -> list[str]:
+    with graph.read() as catalog:
+        since = int(_saved(catalog, "generation"))
+        later = [key for (key,) in catalog.sql.execute("SELECT number FROM reports WHERE generation > ?", (since,))]
+    keys = learned["key"].unique()
+    if (changed := keys.is_in(later).sum()) < _STALE * len(keys):
+        return []
+    return [f"{changed:,} of the model's {len(keys):,} reports have changed since: run `damagegraph cost train`."]
 
 
 def _saved(catalog: "Catalog", name: str) -> bytes:
@@ -105,7 +126,7 @@ def _saved(catalog: "Catalog", name: str) -> bytes:
 
 
 def _similar(
-    graph: "KnowledgeGraph", new: "Tables", past: bytes, currency: str | None, count: int
+    graph: "KnowledgeGraph", new: "Tables", learned: "pl.DataFrame", currency: str | None, count: int
 ) -> list[SimilarReport]:
     """Shortlist among the reports that the model learned from, then rank those as they are stored now."""
     import polars as pl
@@ -115,7 +136,7 @@ def _similar(
     from queries.costs.similarity import profiles, rank
 
     wanted = profiles(rows_at(new, "report"), "report_id")
-    shortlist = rank(pl.read_parquet(past), wanted, new.ontology, count * _CANDIDATES_PER_RESULT)
+    shortlist = rank(learned, wanted, new.ontology, count * _CANDIDATES_PER_RESULT)
     with graph.read() as catalog:
         rows = rows_at(read_tables(catalog, shortlist["key"].to_list()), "report")
     rows = rows.filter(pl.col("currency").eq_missing(currency), pl.col("repair_cost") > 0)

@@ -100,7 +100,10 @@ def predict(
 def _pairs(pairs: list[str] | None, option: str) -> dict[str, str]:
     if any("=" not in pair for pair in pairs or ()):
         raise typer.BadParameter("write it as NAME=VALUE", param_hint=option)
-    return dict(pair.split("=", 1) for pair in pairs or ())
+    values = dict(pair.split("=", 1) for pair in pairs or ())
+    if len(values) < len(set(pairs or ())):
+        raise typer.BadParameter("a name can have only one value", param_hint=option)
+    return values
 
 
 def _print_evaluation(result: "Evaluation") -> None:

@@ -42,6 +42,8 @@ class Inputs(msgspec.Struct, frozen=True):
             pl.lit(None, pl.String).alias(name) for name in self.categories + self.numbers if name not in rows.columns
         )
         plain = {name: pl.col(name).str.to_lowercase().str.replace_all(r"[\s_-]+", "") for name in self.categories}
+        own = (name for name in plain if name not in CAR_CATEGORIES)
+        plain |= {name: as_number(pl.col(name)).cast(pl.String).fill_null(plain[name]) for name in own}
         plain["model"] = plain["brand"].fill_null("") + "/" + plain["model"]
         # In a user's own field an empty cell often means "none". A missing brand only means unknown.
         context = [
@@ -61,6 +63,7 @@ class Inputs(msgspec.Struct, frozen=True):
 
 
 def as_number(column: pl.Expr) -> pl.Expr:
+    column = column.cast(pl.String).str.replace(r"^(-?\d+),(\d\d?)$", "${1}.${2}")  # a decimal comma
     return column.cast(pl.Float64, strict=False).replace([np.inf, -np.inf], None).fill_nan(None)
 
 

@@ -59,7 +59,8 @@ class Pricer(msgspec.Struct, frozen=True):
     def price(self, tables: Tables) -> Prediction:
         """Price the one report in `tables`."""
         report, damages = tables.at("report").row(0, named=True), tables.at("damage")
-        rows, warnings = self._rows(tables), self._unseen(tables)
+        rows = self._rows(tables)
+        warnings = self._unseen(tables) + self._unseen_fields(rows, tables.ontology)
         if damages.is_empty() and not report["lines"]:
             warnings.insert(0, "No damage was found in the report, so this is not the price of a repair.")
         if report["car_price"] and self.currency and report["currency"] not in (None, self.currency):
@@ -96,6 +97,15 @@ class Pricer(msgspec.Struct, frozen=True):
             new = table.filter(~pl.col(column).str.to_lowercase().is_in(self.seen[column]))[noun]
             warnings += [f'The {noun} "{name}" was never seen in training.' for name in new.unique(maintain_order=True)]
         return warnings
+
+    def _unseen_fields(self, rows: pl.DataFrame, ontology: Ontology) -> list[str]:
+        tokens = self.fitted.inputs.tokenise(rows, ontology)["context"].explode().drop_nulls().unique().sort()
+        unseen = (token.partition("=") for token in tokens if token not in self.fitted.encoder.context)
+        return [
+            f'The {name.removeprefix(REPORT_ATTRIBUTE)} "{rows[name][0]}" was never seen in training.'
+            for name, _, value in unseen
+            if value and name.startswith(REPORT_ATTRIBUTE)
+        ]
 
     def pack(self) -> bytes:
         """Give the model as MessagePack: numbers and text only, so that loading it can run no code."""

@@ -15,6 +15,7 @@ from queries.datasets.tables import Tables
 FEWEST_ROWS = 20  # with fewer errors to rank, a 90% interval has no finite bounds
 DAMAGE_FIELDS = ("part_class", "damage_class", "place", "severity")
 _VALUES_SHOWN = 8
+_NEARLY_ALL = 0.9
 _COST = pl.col("repair_cost")
 
 
@@ -44,7 +45,9 @@ def default_level(tables: Tables) -> Level:
     if totals >= FEWEST_ROWS:
         return "report"
     priced: dict[Level, int] = {"report": totals}
-    priced |= {level: tables.at(level)["repair_cost"].count() for level in ("line", "damage")}
+    lines, damages = (tables.at(level)["repair_cost"] for level in ("line", "damage"))
+    are_shares = lines.count() > damages.count() and float(damages.sum()) > _NEARLY_ALL * float(lines.sum())
+    priced |= {"line": 0 if are_shares else lines.count(), "damage": damages.count()}
     return max(priced, key=priced.__getitem__)
 
 
@@ -79,8 +82,8 @@ def usable(rows: pl.DataFrame, selection: Selection) -> tuple[pl.DataFrame, dict
         "placeholder cost": _COST.is_in([0.01, 1.0]) | _COST.cast(pl.String).str.contains(r"^9{5,}\.(0|9+)$"),
     }
     if "cost_source" in rows.columns:
-        partly = (pl.col("cost_source") == "sum of damages") & (pl.col("priced_damages") < pl.col("damages"))
-        reasons["only some damages priced"] = partly
+        is_sum = (pl.col("cost_source") != "stated") & (pl.col("damages_cost") == _COST)
+        reasons["only some damages priced"] = is_sum & (pl.col("priced_damages") < pl.col("damages"))
     if selection.currency:
         reasons["other currency"] = pl.col("currency").ne_missing(selection.currency.upper())
     if selection.max_cost is not None:

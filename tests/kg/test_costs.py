@@ -273,3 +273,30 @@ def test_one_report_does_not_settle_the_tax_basis_of_an_estimate(graph):
     assert graph.train_cost_model().tax_basis is None
     graph.ingest([replace(each, tax_basis="gross") for each in others[:12]])
     assert graph.train_cost_model().tax_basis == "gross"
+
+
+def damage_rows(count):
+    rng = random.Random(0)
+    for number in range(count):
+        for part in ("hood", "roof"):
+            yield {"id": str(number), "part": part, "damage": "dent", "parts_cost": rng.randint(300, 400)}
+
+
+def test_a_sum_of_only_some_damages_is_not_learned_from(graph):
+    graph.ingest(
+        [row | {"parts_cost": None} if row["id"] == "0" and row["part"] == "roof" else row for row in damage_rows(21)]
+    )
+    assert usable(rows_at(tables_of(graph), "report"), Selection())[1]["only some damages priced"] == 1
+
+
+def test_damages_are_priced_whole_and_a_model_says_what_it_never_saw_and_when_it_is_stale(graph):
+    rows = [row | {"labour_cost": 500, "index": ("110,00", "55,50")[int(row["id"]) % 2]} for row in damage_rows(15)]
+    graph.ingest(rows)
+    assert graph.train_cost_model(features=["index"]).level == "damage"
+    known, unknown = (graph.predict_cost({"text": "Hood dented", "index": index}) for index in ("110", "70"))
+    assert 800 < known.estimate < 900
+    assert set(unknown.warnings) - set(known.warnings) == {'The index "70" was never seen in training.'}
+    graph.ingest([row | {"labour_cost": 5000} for row in rows[:4]])
+    assert "2 of the model's 15 reports have changed" in graph.predict_cost("Hood dented").warnings[-1]
+    graph.train_cost_model()
+    assert not any("changed" in warning for warning in graph.predict_cost("Hood dented").warnings)
