@@ -1,6 +1,7 @@
 """Reads JSON requests and writes JSON answers, for any route."""
 
 import gzip
+from collections.abc import Mapping
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
@@ -32,16 +33,17 @@ def json_body(kind: Any) -> Any:
         raise InputError(f"The body cannot be read: {error}") from error
 
 
-def url_parameters(kind: type[Parameters]) -> Parameters:
-    """Read the parameters of the request's URL as the fields of a struct."""
+def url_parameters(kind: type[Parameters], given: Mapping[str, str] | None = None) -> Parameters:
+    """Read the parameters of the request's URL, or those `given`, as the fields of a struct."""
+    given = request.args.to_dict() if given is None else given
     fields = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
-    for name, value in request.args.items():
+    for name, value in given.items():
         if name not in fields:  # or a misspelt filter would give everything
             raise InputError(f"There is no parameter {name!r}. This URL takes {', '.join(fields)}.")
         if (choices := _choices(fields[name])) and value not in choices:
             raise InputError(f"{name} cannot be {value!r}. It is one of: {', '.join(choices)}.")
     try:
-        return msgspec.convert(request.args.to_dict(), kind, strict=False)
+        return msgspec.convert(given, kind, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"The URL's parameters cannot be read: {error}") from error
 

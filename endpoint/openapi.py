@@ -76,13 +76,14 @@ def _describe(rule: Rule, view: Any, method: str, schemas: dict[str, Any]) -> di
         str(status): {"description": HTTPStatus(status).phrase, **_content(kind, schemas)}
         for status, kind in answers.items()
     }
+    has_body = body and method in ("POST", "PUT")
     failure = Failure if rule.rule.startswith("/api") else ("text/plain",)
     security: dict[str, list[object]] = {"public": [], "read": [{}, {"token": []}], "write": [{"token": []}]}
     return {
         "summary": summary,
         "description": details,
         "parameters": parameters,
-        **({"requestBody": {"required": True, **_content(body, schemas)}} if body and method != "GET" else {}),
+        **({"requestBody": {"required": True, **_content(body, schemas)}} if has_body else {}),
         "responses": responses | {"default": {"description": "A failure", **_content(failure, schemas)}},
         "security": security[access_of(view, method)],
     }

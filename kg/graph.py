@@ -12,7 +12,6 @@ from typing import IO, TYPE_CHECKING, Any, Literal, cast
 
 from kg.arguments import checked
 from kg.store.folder import CATALOG, StoreFolder
-from ontology.errors import InputError
 from ontology.records import Report
 
 if TYPE_CHECKING:
@@ -170,7 +169,7 @@ class KnowledgeGraph:
     ) -> tuple[bytes, str]:
         """Give a query's serialised answer and its media type: `results_type` for SELECT and ASK, else `graph_type`."""
         from kg.querying.jobs import Query
-        from kg.store.search import ids_of_vehicle
+        from kg.store.search import ids_bearing
         from queries.questions import bind, load_questions
 
         bound: dict[str, Value | list[Value]] = dict(values or {})
@@ -179,7 +178,7 @@ class KnowledgeGraph:
             stored.require_key(bound)
         if query == "q5":  # a plate is found however it is typed
             with self.read() as catalog:
-                bound["key"] = [str(bound["key"]), *ids_of_vehicle(catalog, str(bound["key"]))]
+                bound["key"] = [str(bound["key"]), *ids_bearing(catalog, str(bound["key"]))]
         text = bind(stored.sparql if stored else query, bound)
         return self.engine.answer(Query(text, results_type, graph_type))
 
@@ -220,25 +219,11 @@ class KnowledgeGraph:
 
         `part`, `category`, `damage` and `place` may be given by their names in any of the languages.
         """
-        from kg.store.search import Filter, search
+        from kg.filters import filter_named
+        from kg.store.search import search
 
-        for name in {"part", "category", "damage", "place"} & filters.keys():
-            if (given := filters[name]) and isinstance(given, str) and not given.startswith("<"):
-                filters[name] = self._meaning_of(given, name)
         with self.read() as catalog:
-            return search(catalog, Filter.of(words=words, **filters), order, offset, limit)
-
-    def _meaning_of(self, words: str, role: str) -> str:
-        from extractors.text.lexicon import Lexicon
-
-        lexicon = Lexicon.of(self.ontology)
-        if role == "place":
-            meant = lexicon.place(words, self.settings.driver_side)
-        else:
-            meant = lexicon.link(words, "Damage" if role == "damage" else "CarParts")
-        if not meant:
-            raise InputError(f"The ontology has no {role} called {words!r}.")
-        return meant
+            return search(catalog, filter_named(catalog.recipe(), words, filters), order, offset, limit)
 
     @checked
     def remove(self, *report_ids: str) -> None:

@@ -2,17 +2,17 @@
 
 import datetime
 from collections.abc import Iterator
-from itertools import chain, groupby, pairwise
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
 import pyoxigraph
 
 from kg.answers import python_value
-from kg.naming import compact_key, vehicle_node
+from kg.naming import vehicle_node
 from kg.store.catalog import Catalog
 from kg.store.entries import StoredReport
-from kg.store.search import Filter, search
+from kg.store.search import Filter, ids_bearing, search
 from ontology.errors import InputError, NotFoundError
 from ontology.loader import Ontology
 from ontology.records import Report
@@ -97,21 +97,20 @@ def _vin(report: Report) -> Term | None:
 
 
 def _bearing(catalog: Catalog, number: str) -> list[Report]:
-    """Give the reports with this plate or VIN, however it is spaced."""
-    wanted = Report(registration=number, vin=number)
-    if not vehicle_node(wanted):
-        return []
-    page = search(catalog, Filter(compact_key(number)), "oldest", 0, MOST_INSPECTIONS)
-    exact = (_find(catalog, Filter(vehicle=node)) for node in (_plate(wanted), _vin(wanted)))
-    mentioning = chain((derivation.fields for derivation in page.reports), *exact)
-    return [each for each in mentioning if _plate(each) == _plate(wanted) or _vin(each) == _vin(wanted)]
+    ids = ids_bearing(catalog, number)
+    _check_count(len(ids))
+    return [catalog.report(report_id).report for report_id in ids]
 
 
 def _find(catalog: Catalog, wanted: Filter) -> list[Report]:
     page = search(catalog, wanted, "oldest", 0, MOST_INSPECTIONS)
-    if page.total > MOST_INSPECTIONS:
-        raise InputError(f"{page.total:,} reports have that number, and a history takes {MOST_INSPECTIONS} at most.")
+    _check_count(page.total)
     return [derivation.fields for derivation in page.reports]
+
+
+def _check_count(reports: int) -> None:
+    if reports > MOST_INSPECTIONS:
+        raise InputError(f"{reports:,} reports have that number, and a history takes {MOST_INSPECTIONS} at most.")
 
 
 def _labels(ontology: Ontology, lang: str) -> dict[str, str]:
@@ -132,5 +131,7 @@ def _warnings(inspections: list[Inspection], reports: dict[str, StoredReport]) -
     for each in inspections:
         if not each.date and len(inspections) > 1:
             yield f"Report {each.report} has no date, so it is compared with no other."
+        if reports[each.report].report.cost and all(change.status == "gone" for change in each.changes):
+            yield f"Report {each.report} has a cost and names no damage, so what it leaves out may not be gone."
         if reports[each.report].derivation.needs_review:
             yield f"Report {each.report} needs review: some of its damage may be missing or misread."

@@ -7,7 +7,7 @@ from extractors.text.labels import concepts_by_kind
 from extractors.text.lexicon import Lexicon
 from ontology.errors import InputError
 from ontology.loader import LANGUAGES, Ontology
-from ontology.records import EntityKind
+from ontology.records import EntityKind, Side
 from ontology.terms import Term, abbreviate
 
 NOUNS: dict[EntityKind, str] = {"CarParts": "part", "Damage": "damage"}
@@ -26,6 +26,12 @@ def class_named(ontology: Ontology, typed: str, kind: EntityKind, lang: str) -> 
         noun = NOUNS[kind]
         raise InputError(f"No {noun} is called “{typed}”. Choose one from the list." if typed else f"Name the {noun}.")
     return found
+
+
+def place_named(ontology: Ontology, typed: str, driver_side: Side) -> str | None:
+    """Give the place in a part's name such as "rear bumper". One that is part of a label is no place."""
+    is_label = fold(typed.strip()) in _by_name(ontology, "CarParts", "en")
+    return None if is_label else Lexicon.of(ontology).place(typed[:200], driver_side)
 
 
 @lru_cache(maxsize=12)

@@ -16,7 +16,9 @@ from ontology.records import Rejection, Report
 _LONGEST_NAME = 60  # characters, which may take four bytes each
 
 
-def uploaded_reports(files: Sequence[FileStorage], ontology: Ontology) -> Iterator[Report | Rejection]:
+def uploaded_reports(
+    files: Sequence[FileStorage], options: ReadOptions, ontology: Ontology
+) -> Iterator[Report | Rejection]:
     """Read the files as one folder, so that a table finds the photos that came with it, and no others."""
     # Two garages may both send "reports.csv", so no upload counts as the same source as another.
     upload = f"upload-{secrets.token_hex(4)}/"
@@ -26,7 +28,7 @@ def uploaded_reports(files: Sequence[FileStorage], ontology: Ontology) -> Iterat
         for number, file in enumerate(files, 1):
             name = re.sub(r"[\x00-\x1f]", "", PureWindowsPath(file.filename or "").name)[-_LONGEST_NAME:].lstrip(".~")
             file.save(folder / (f"{number}-{name}" if (folder / name).exists() else name))
-        for item in read_paths([folder if files[1:] else next(folder.iterdir())], ReadOptions(), ontology):
+        for item in read_paths([folder if files[1:] else next(folder.iterdir())], options, ontology):
             where = within.sub("", item.where) or "The upload"
             if isinstance(item, Report):
                 yield replace(item, source=within.sub(upload, item.source), where=where)

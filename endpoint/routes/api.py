@@ -8,10 +8,12 @@ import msgspec
 from flask import Blueprint, Response, request
 from werkzeug.exceptions import BadRequest
 
+from endpoint.conventions import AS_PARAMETERS, Conventions, reworded
 from endpoint.guard import reads
 from endpoint.messages import json_answer, json_body, url_parameters
 from endpoint.openapi import described
 from endpoint.settings import ServerSettings
+from extractors.readers.dispatch import unwrapped
 from kg import KnowledgeGraph
 from kg.naming import report_node, segment
 from kg.outline import Outline, outline
@@ -35,7 +37,7 @@ Fields = Annotated[
 ]
 
 
-class Submission(msgspec.Struct):
+class Submission(Conventions):
     replace: Annotated[bool, msgspec.Meta(description="Overwrite a different report that has the same id.")] = False
     id_prefix: Annotated[str, msgspec.Meta(description="Put this before each id.")] = ""
 
@@ -99,8 +101,8 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
 
         201: something was added. 207: some were stored and some rejected. 409 and 422: all were rejected.
         """
-        given = json_body(Fields | list[Fields])
-        return _store(graph, given if isinstance(given, list) else [given], url_parameters(Submission))
+        reports = unwrapped(json_body(Fields | list[Fields]), graph.ontology)
+        return _store(graph, reports, url_parameters(Submission))
 
     @routes.get("/reports")
     @described({200: ReportList}, query=Search)
@@ -115,13 +117,13 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
         return _detail(graph, graph.report(id))
 
     @routes.put("/reports/<text:id>")
-    @described(dict.fromkeys((200, 201, 422), Receipt), body=Fields)
+    @described(dict.fromkeys((200, 201, 422), Receipt), body=Fields, query=Conventions)
     def put_report(id: str) -> Response:
         """Store a report under this id, in place of any that has it."""
-        fields = json_body(Fields)
+        fields, how = json_body(Fields), url_parameters(Conventions)
         if str(fields.get("id", id)) != id:
             raise BadRequest("The id in the body is not the one in the URL.")
-        return _store(graph, [fields | {"id": id}], Submission(replace=True))
+        return _store(graph, [fields | {"id": id}], Submission(**msgspec.structs.asdict(how), replace=True))
 
     @routes.delete("/reports/<text:id>")
     @described({204: None})
@@ -150,17 +152,14 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
 def _store(graph: KnowledgeGraph, reports: list[Fields], how: Submission) -> Response:
     # Each request is a source of its own, so that one client's report 56 never silently replaces another's.
     source = f"API request {uuid.uuid4().hex[:12]}"
-    done = graph.ingest(reports, source=source, replace=how.replace, id_prefix=how.id_prefix)
+    done = graph.ingest(reports, options=how.options(), source=source, replace=how.replace, id_prefix=how.id_prefix)
     if not done.rejected:
         status = 201 if done.added else 200
     elif done.ids:
         status = 207
     else:
         status = 409 if done.conflicts else 422
-    rejected = [
-        Rejection(each.where, each.reason.replace("--replace", "replace=true").replace("--id-prefix", "id_prefix"))
-        for each in done.rejected
-    ]
+    rejected = [reworded(each, AS_PARAMETERS) for each in done.rejected]
     response = json_answer(
         Receipt(done.added, done.replaced, done.unchanged, done.ids, rejected, done.warnings), status
     )

@@ -2,10 +2,12 @@
 
 import uuid
 
+import msgspec
 from flask import Blueprint, Response, request
-from werkzeug.exceptions import BadRequest, Forbidden, UnsupportedMediaType
+from werkzeug.exceptions import BadRequest, Forbidden, PreconditionFailed, UnsupportedMediaType
 from werkzeug.urls import iri_to_uri
 
+from endpoint.messages import url_parameters
 from endpoint.negotiation import GRAPH_TYPES, N_TRIPLES, graph_type, send_answer
 from endpoint.openapi import described
 from endpoint.settings import ServerSettings
@@ -17,17 +19,22 @@ _METHODS = ["GET", "PUT", "POST", "DELETE"]
 _READ_AS = {name: standard for standard, others in GRAPH_TYPES.items() for name in (standard, *others)}
 
 
+class Target(msgspec.Struct):
+    graph: str | None = None
+    default: str | None = None
+
+
 def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
     routes = Blueprint("graphs", __name__)
 
     @routes.route("/graphs", methods=_METHODS, strict_slashes=False)
-    @described({200: tuple(GRAPH_TYPES), 201: None, 204: None}, body=tuple(GRAPH_TYPES))
+    @described({200: tuple(GRAPH_TYPES), 201: None, 204: None}, body=tuple(GRAPH_TYPES), query=Target)
     def by_parameter() -> Response:
         """Read, replace, add to or drop the graph that the parameter `graph` names.
 
         `?default` reads the reports and the ontology. A POST with neither makes a new graph.
         """
-        names = request.args.getlist("graph") + [RDFLIB_DEFAULT] * ("default" in request.args)
+        names = request.args.getlist("graph") + [RDFLIB_DEFAULT] * (url_parameters(Target).default is not None)
         if not names and request.method == "POST":
             return _act(graph, f"{request.url_root}graphs/{uuid.uuid4()}")
         if len(names) != 1:
@@ -51,6 +58,8 @@ def _act(graph: KnowledgeGraph, iri: str) -> Response:
             "The default graph holds the reports and the ontology, and facts about reports change only through "
             "reports: see /api/reports. Keep your own triples in a named graph, with ?graph=IRI."
         )
+    if request.if_match and not request.if_match.star_tag:  # a weak tag never matches, by RFC 9110
+        raise PreconditionFailed("A graph's ETag is weak, so a change cannot depend on If-Match.")
     if request.method == "DELETE":
         drop_graph(graph, iri)
     elif store_graph(graph, iri, _documents(), merge=request.method == "POST"):

@@ -7,7 +7,9 @@ from flask import Blueprint, Response, render_template, request
 from werkzeug.utils import redirect
 from werkzeug.wrappers import Response as AnyResponse
 
+from endpoint.conventions import AS_FORM, Conventions, reworded
 from endpoint.guard import reads
+from endpoint.messages import url_parameters
 from endpoint.pages.car import draw
 from endpoint.pages.frame import Tab, ontology, page_blueprint, report_link
 from endpoint.pages.report import report_view
@@ -37,7 +39,7 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
     def preview() -> str:
         items = list(islice(_submitted(), PREVIEWED + 1))
         views = [report_view(graph.extract(item)) for item in items[:PREVIEWED] if isinstance(item, Report)]
-        rejected = [item for item in items if isinstance(item, Rejection)]
+        rejected = [reworded(item, AS_FORM) for item in items if isinstance(item, Rejection)]
         return render_template("preview.html", views=views, rejected=rejected, more=len(items) > PREVIEWED)
 
     @pages.post("/add")
@@ -45,6 +47,7 @@ def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
         summary = graph.ingest(_submitted(), source="workbench", replace="replace" in request.form)
         if len(summary.ids) == 1 and not summary.rejected:
             return redirect(report_link(summary.ids[0]), 303)
+        summary.rejected = [reworded(each, AS_FORM) for each in summary.rejected]
         return Response(render_template("added.html", summary=summary), 200 if summary.ids else 400)
 
     return pages
@@ -58,4 +61,5 @@ def _submitted() -> Iterator[Report | Rejection]:
     if text.strip():
         yield report_from_fields({"text": text}, ontology())
     if files:
-        yield from uploaded_reports(files, ontology())
+        chosen = {name: value for name in Conventions.__struct_fields__ if (value := request.form.get(name))}
+        yield from uploaded_reports(files, url_parameters(Conventions, chosen).options(), ontology())

@@ -9,7 +9,7 @@ from werkzeug.utils import secure_filename
 from endpoint.failures import explain_failure
 from endpoint.pages.frame import Tab, label_language, ontology, page_blueprint, paging
 from endpoint.pages.report import report_view, vehicle_history
-from endpoint.pages.terms import NOUNS, choices, class_named
+from endpoint.pages.terms import NOUNS, choices, class_named, place_named
 from endpoint.settings import ServerSettings
 from kg import KnowledgeGraph
 from kg.corrections.review import PLACES, Review
@@ -106,7 +106,7 @@ def _search(graph: KnowledgeGraph) -> Page:
         order=next((order for order in ORDERS if order == asked.get("order")), "newest"),
         offset=paging().offset,
         limit=paging().size,
-        place=asked.get("place") or None,
+        place=asked.get("place") or place_named(ontology(), asked.get("part", ""), graph.settings.driver_side),
         severity=asked.get("severity") or None,
         **classes,
         **by_status,

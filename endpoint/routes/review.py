@@ -14,7 +14,7 @@ from endpoint.failures import explain_failure
 from endpoint.guard import can_write
 from endpoint.pages.frame import A_YEAR, Tab, label, label_language, link, ontology, page_blueprint, paging, report_link
 from endpoint.pages.report import report_view, words_at
-from endpoint.pages.terms import NOUNS, class_named
+from endpoint.pages.terms import NOUNS, class_named, place_named
 from endpoint.settings import ServerSettings
 from kg import KnowledgeGraph
 from kg.corrections.log import Mark
@@ -125,6 +125,8 @@ def _finding_fields(review: Review, current: Finding | None) -> dict[str, Any]:
             fields[noun] = class_named(ontology(), typed or words, kind, label_language())
         if any(request.form.get(name, "") != shown.get(name) for name in (f"{noun}_words", f"{noun}_start")):
             fields[f"{noun}_origin"] = _origin(review, noun)
+    if (fields["place"] or "") == shown.get("place", ""):  # else the reviewer has chosen one
+        fields["place"] = place_named(ontology(), request.form.get("part", ""), review.driver_side) or fields["place"]
     return fields
 
 

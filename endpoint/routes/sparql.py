@@ -3,6 +3,7 @@
 from pathlib import Path
 from urllib.parse import parse_qsl
 
+import msgspec
 from flask import Blueprint, Response, request
 from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import BadRequest, NotAcceptable, UnsupportedMediaType
@@ -24,12 +25,18 @@ _DESCRIPTION = Path(__file__).with_name("description.rq")
 _MOST_PARAMETERS = 10_000
 
 
+class Protocol(msgspec.Struct, rename="kebab"):
+    query: str | None = None
+    default_graph_uri: list[str] = []
+    named_graph_uri: list[str] = []
+
+
 def blueprint(graph: KnowledgeGraph, settings: ServerSettings) -> Blueprint:
     routes = Blueprint("sparql", __name__)
 
     @routes.route("/sparql", methods=["GET", "POST"], strict_slashes=False)
     @reads
-    @described({200: (*RESULT_TYPES, *GRAPH_TYPES)}, body=(FORM, DIRECT))
+    @described({200: (*RESULT_TYPES, *GRAPH_TYPES)}, body=(FORM, DIRECT), query=Protocol)
     def query() -> Response:
         """Run a query by the SPARQL 1.1 Protocol.
 

@@ -31,7 +31,7 @@ class Correction(Record, frozen=True):
     basis: str = ""  # see `basis_of`
     before: Finding | None = None
     after: tuple[Finding, ...] = ()  # one finding, or all of them for an approval
-    beside: tuple[Key, ...] = ()  # the other findings that were read in the same words as `before`
+    beside: tuple[Key, ...] = ()  # the other findings that share the words of `before`, or are like it
     marks: tuple[Mark, ...] = ()
     field: str | None = None
     read: str | None = None  # the field's value as it was read, before any correction
@@ -60,6 +60,12 @@ def basis_of(report: Report) -> str:
 
 def key_of(finding: Finding) -> Key:
     return finding.part, finding.damage, finding.place, finding.severity
+
+
+def is_alike(one: Finding, other: Finding) -> bool:
+    """Say whether two findings may be one damage, told with more or less detail."""
+    places = sorted((set((each.place or "").split()) for each in (one, other)), key=len)
+    return (one.part, one.damage) == (other.part, other.damage) and places[0] <= places[1]
 
 
 def overlap(one: Origin, other: Origin) -> bool:

@@ -1,18 +1,20 @@
 """Applies a report's corrections to what the models made of it. Every derivation passes through here."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from kg.corrections.fields import field_text, with_field
+from kg.corrections.following import followed
 from kg.corrections.log import Correction, basis_of, in_force, key_of, overlap, read_log, share_words
 from kg.corrections.triples import correction_triples
 from kg.learning.patterns import apply_patterns
 from kg.store.entries import Derivation
 from ontology.loader import Ontology
-from ontology.records import Finding, Origin, Report
+from ontology.records import Finding, Mention, Origin, Report
 from ontology.terms import RDF, Triple
 
 TEXT_CHANGED = "The report has changed since."
@@ -38,19 +40,16 @@ def amend(derivation: Derivation, document: bytes | None, ontology: Ontology) ->
     findings, reading = list(derivation.findings), derivation.reading
     for correction in corrections:
         moved = correction.basis != basis
-        correction = _anchored(correction, fields.text) if moved else correction
+        correction = followed(correction, fields.text, findings) if moved else correction
         if correction.field:
             fields = with_field(fields, correction.field, correction.value, correction.origin)
             if correction.field in ("brand", "model") and not correction.value:  # or the text would supply it again
                 reading = replace(reading, model=None, brand=reading.brand if correction.field == "model" else None)
         else:
             findings = _replayed(correction, findings, moved=moved, flagged=correction.number in flags)
+            fields = _with_lines_moved(fields, correction)
     reviewed = not flags and any(correction.kind == "approve" for correction in corrections)
-    unattached = tuple(
-        mention
-        for mention in reading.unattached
-        if not reviewed and not any(overlap(Origin(mention.start, mention.end), f.damage_origin) for f in findings)
-    )
+    unattached = () if reviewed else tuple(_still_unattached(reading.unattached, findings))
     doubtful = flags or unattached or fields.warnings or any(finding.needs_review for finding in findings)
     amended = replace(
         derivation,
@@ -92,11 +91,47 @@ def _replayed(correction: Correction, findings: list[Finding], *, moved: bool, f
         return stated  # the reviewer saw the whole report, so no later model adds to it
     keys = {key_of(finding) for finding in stated}
     replaced = [key_of(finding) in keys or _is_meant(correction, finding) for finding in findings]
-    priced = {key_of(finding): finding.cost for finding in findings if finding.cost is not None}
-    stated = [replace(finding, cost=priced.get(key_of(finding), finding.cost)) for finding in stated]
+    meant = [finding for finding in findings if _is_meant(correction, finding) and key_of(finding) not in keys]
+    stated = [_as_sourced(each, [*(f for f in findings if key_of(f) == key_of(each)), *meant]) for each in stated]
     at = replaced.index(True) if any(replaced) else len(findings)
     kept = [finding for finding, gone in zip(findings, replaced, strict=True) if not gone]
     return [*kept[:at], *stated, *kept[at:]]
+
+
+def _as_sourced(stated: Finding, sources: Sequence[Finding]) -> Finding:
+    """A reviewer judges no cost, action or material, so these follow the findings that the stated one stands for."""
+    if not sources:
+        return stated
+    costs = [each.cost for each in sources if each.cost is not None]
+    return replace(
+        stated,
+        cost=sum(costs, Decimal(0)) if costs else None,
+        action=next((each.action for each in sources if each.action), None),
+        material=next((each.material for each in sources if each.material), None),
+    )
+
+
+def _with_lines_moved(report: Report, correction: Correction) -> Report:
+    """Keep the cost lines of a finding with it when its part, damage or place is corrected."""
+    if not (correction.before and correction.after):
+        return report
+    old, (part, damage, place, _) = key_of(correction.before)[:3], key_of(correction.after[0])
+    lines = (
+        replace(line, part=part, damage=damage, place=place) if (line.part, line.damage, line.place) == old else line
+        for line in report.cost_lines
+    )
+    return replace(report, cost_lines=tuple(lines))
+
+
+def _still_unattached(mentions: Sequence[Mention], findings: Sequence[Finding]) -> Iterator[Mention]:
+    """Leave out the damages that now have a part: by their words, or by their class if the reviewer marked none."""
+    wordless = Counter(each.damage for each in findings if each.medium == "review" and each.damage_origin.start is None)
+    for mention in mentions:
+        if any(overlap(Origin(mention.start, mention.end), each.damage_origin) for each in findings):
+            continue
+        wordless[mention.concept or ""] -= 1
+        if wordless[mention.concept or ""] < 0:
+            yield mention
 
 
 def _is_meant(correction: Correction, finding: Finding) -> bool:
@@ -107,25 +142,3 @@ def _is_meant(correction: Correction, finding: Finding) -> bool:
     if key_of(finding) == key_of(meant):
         return True
     return share_words(finding, meant) and key_of(finding) not in correction.beside
-
-
-def _anchored(correction: Correction, text: str) -> Correction:
-    """Point a correction at its words in a changed text, the nearest if they are there twice, or at nothing."""
-
-    def origin(old: Origin) -> Origin:
-        words, was = dict(correction.words).get(old), old.start or 0
-        found = [match.span() for match in re.finditer(re.escape(words), text)] if words else []
-        return Origin(*min(found, key=lambda span: abs(span[0] - was))) if found else Origin(photo=old.photo)
-
-    def finding(old: Finding) -> Finding:
-        return replace(old, part_origin=origin(old.part_origin), damage_origin=origin(old.damage_origin))
-
-    before = correction.before
-    return replace(
-        correction,
-        # The same words may now say something new, which the reviewer has not judged: match by meaning alone.
-        before=before and replace(before, part_origin=Origin(), damage_origin=Origin()),
-        kind="accept" if correction.kind == "add" else correction.kind,
-        after=tuple(map(finding, correction.after)),
-        origin=correction.origin and origin(correction.origin),
-    )

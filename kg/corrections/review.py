@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from kg.corrections.fields import FIELDS, field_text
-from kg.corrections.log import Correction, Mark, basis_of, in_force, key_of, read_log, share_words
+from kg.corrections.log import Correction, Mark, basis_of, in_force, is_alike, key_of, read_log, share_words
 from kg.corrections.replay import FIELD_CHANGED, flags_of
 from kg.corrections.triples import describe
 from kg.graph import KnowledgeGraph
@@ -17,7 +17,7 @@ from kg.store.catalog import CORRECTIONS, Catalog
 from kg.store.entries import StoredReport
 from ontology.errors import ConflictError, InputError, NotFoundError
 from ontology.loader import Ontology
-from ontology.records import Finding, Origin, Report, Severity
+from ontology.records import Finding, Origin, Report, Severity, Side
 from ontology.terms import OCD, abbreviate
 
 PLACES = ("front", "rear", "left", "right", "front left", "front right", "rear left", "rear right")
@@ -35,6 +35,7 @@ class Review:
     stored: StoredReport
     log: list[Correction]
     ontology: Ontology
+    driver_side: Side
 
     def __init__(self, graph: KnowledgeGraph, report_id: str, reviewer: str = "", version: str | None = None) -> None:
         self._graph, self._id, self._reviewer = graph, report_id, " ".join(reviewer.split())
@@ -131,6 +132,7 @@ class Review:
         self.stored = catalog.report(self._id)
         self.log = read_log(catalog.document(CORRECTIONS, self._id))
         self.ontology = catalog.recipe().ontology()
+        self.driver_side = self.stored.report.driver_side or catalog.settings.driver_side
 
     def _present_version(self) -> str:
         """A digest of all that the reviewer judges. Deriving the report again to the same result keeps it."""
@@ -170,8 +172,8 @@ class Review:
 
     def _about(self, index: int) -> Correction:
         before = self._finding(index)
-        others = (other for other in self.stored.findings if other is not before and share_words(other, before))
-        return Correction("edit", before=before, beside=tuple(map(key_of, others)))
+        others = (other for other in self.stored.findings if share_words(other, before) or is_alike(other, before))
+        return Correction("edit", before=before, beside=tuple(key_of(other) for other in others if other is not before))
 
     def _checked(self, finding: Finding, marks: Sequence[Mark]) -> Finding:
         for cls, root, noun in ((finding.part, OCD.CarParts, "part"), (finding.damage, OCD.Damage, "damage")):
@@ -202,6 +204,7 @@ class Review:
 
     def _parsed(self, name: str, typed: str | None) -> dict[str, str | None]:
         """Read a typed value as a column of that name would be read: "12,000 miles" also sets the unit."""
+        from extractors.readers.conventions import AmbiguousError
         from extractors.readers.fields import read_field
 
         if name not in FIELDS:
@@ -210,5 +213,8 @@ class Review:
             return {name: typed or None}
         if len(typed) > LONGEST_VALUE:
             raise InputError(f"A field holds up to {LONGEST_VALUE} characters.")
-        read = Report(**read_field(name, typed, self.ontology))
+        try:
+            read = Report(**read_field(name, typed, self.ontology))
+        except AmbiguousError as error:
+            raise InputError(f"{str(error).rpartition(': ')[0]}. Type the one that you mean.") from error
         return {each: value for each in FIELDS if (value := field_text(read, each))}

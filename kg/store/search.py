@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
-from extractors.text.folding import fold
+from extractors.text.folding import fold, is_arabic
 from kg.naming import compact_key, vehicle_node
 from kg.store.catalog import Catalog
 from kg.store.entries import Derivation, unpack_derivation
@@ -19,6 +19,8 @@ from ontology.terms import DG, RDFS, Term
 
 Order = Literal["newest", "oldest", "id", "confidence"]
 _ORDERS = {"newest": "number DESC", "oldest": "number", "id": "id", "confidence": "confidence, number"}
+_ATTACHED = ("", "ال", "و", "وال", "بال", "فال", "لل", "عال")
+_SHORTEST_PLATE = 3
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -84,10 +86,16 @@ def search(catalog: Catalog, wanted: Filter, order: Order, offset: int, limit: i
     return Page(total, [unpack_derivation(content) for content in packed])
 
 
-def ids_of_vehicle(catalog: Catalog, number: str) -> list[str]:
-    """List the reports on the vehicle with a VIN or registration."""
-    nodes = vehicle_node(Report(vin=number)), vehicle_node(Report(registration=number))
-    return [report_id for (report_id,) in catalog.sql.execute("SELECT id FROM reports WHERE vehicle IN (?, ?)", nodes)]
+def ids_bearing(catalog: Catalog, number: str) -> list[str]:
+    """List the reports with this VIN or registration, however it is spaced."""
+    key, nodes = compact_key(number), (vehicle_node(Report(vin=number)), vehicle_node(Report(registration=number)))
+    ids = [report_id for (report_id,) in catalog.sql.execute("SELECT id FROM reports WHERE vehicle IN (?, ?)", nodes)]
+    if nodes[1] and len(key) >= _SHORTEST_PLATE:  # a report that also has a VIN is filed under that
+        query = """SELECT derivation FROM reports JOIN contents USING (number)
+            WHERE number IN (SELECT rowid FROM words WHERE words MATCH ?) AND vehicle LIKE '%/vin/%'"""
+        reports = (unpack_derivation(packed).fields for (packed,) in catalog.sql.execute(query, (f'"{fold(key)}"',)))
+        ids += [report.id for report in reports if compact_key(report.registration or "") == key]
+    return ids
 
 
 def tally(catalog: Catalog) -> list[Tally]:
@@ -99,7 +107,7 @@ def tally(catalog: Catalog) -> list[Tally]:
 
 
 def _where(catalog: Catalog, wanted: Filter) -> tuple[str, list[object]]:
-    match = " ".join(f'"{word}"*' for word in _WORD.findall(fold(wanted.words)))
+    match = " AND ".join(map(_beginning_with, _WORD.findall(fold(wanted.words))))
     where, values = _all_of(
         {
             "number IN (SELECT rowid FROM words WHERE words MATCH ?)": match or None,
@@ -121,6 +129,13 @@ def _where(catalog: Catalog, wanted: Filter) -> tuple[str, list[object]]:
     if finding_values:
         where += f" AND number IN (SELECT number FROM findings WHERE kind IN (SELECT kind FROM kinds WHERE {finding}))"
     return where, values + finding_values
+
+
+def _beginning_with(word: str) -> str:
+    """Match a word's beginning, also behind the article or particle that Arabic attaches to it."""
+    bare = word.removeprefix("ال") if len(word) > 4 else word
+    forms = [word, *(prefix + bare for prefix in _ATTACHED)] if is_arabic(word) else [word]
+    return "(" + " OR ".join(f'"{form}"*' for form in forms) + ")"
 
 
 def _all_of(conditions: dict[str, object]) -> tuple[str, list[object]]:

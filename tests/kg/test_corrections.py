@@ -213,3 +213,64 @@ def test_a_rejection_follows_its_words_but_spares_their_other_finding():
     rear, read_otherwise = replace(front, place="rear"), replace(front, damage=OCD.Dent)
     rejection = Correction("reject", before=front, beside=(key_of(rear),))
     assert replayed([read_otherwise, rear], rejection) == [key_of(rear)]
+
+
+def lines(*damages):
+    return {
+        "id": "2",
+        "damages": [dict(zip(("part", "damage", "cost", "action"), each, strict=False)) for each in damages],
+    }
+
+
+def priced(graph):
+    return [(each.place, each.severity, each.cost, each.action) for each in graph.report("2").findings]
+
+
+@pytest.mark.parametrize("step", [lambda review: review.edit(0, severity="minor"), Review.approve])
+def test_a_cost_and_an_action_follow_the_report(graph, step):
+    graph.ingest(lines(("hood", "minor dent", 100, "repair")))
+    step(Review(graph, "2", "desk 1"))
+    graph.ingest(lines(("hood", "minor dent", 900, "replace")))
+    assert priced(graph) == [(None, "minor", 900, "replace")]
+
+
+def test_an_edited_finding_keeps_the_new_cost_of_the_one_that_it_replaced(graph):
+    graph.ingest(lines(("hood", "dent", 100)))
+    Review(graph, "2", "desk 1").edit(0, severity="minor")
+    graph.ingest(lines(("hood", "dent", 900)))
+    assert priced(graph) == [(None, "minor", 900, None)]
+
+
+@pytest.mark.parametrize(("step", "count"), [("approve", 1), ("accept", 1), ("reject", 0)])
+def test_a_correction_follows_a_finding_that_becomes_more_exact(graph, step, count):
+    graph.ingest(lines(("door", "dent", 100)))
+    getattr(Review(graph, "2", "desk 1"), step)(*[0][: step != "approve"])
+    graph.ingest(lines(("left door", "deep dent", 900)))
+    assert priced(graph) == [("left", "severe", 900, None)] * count
+
+
+def test_a_rejection_does_not_pass_to_a_like_finding_that_was_there_before(graph):
+    graph.ingest(lines(("door", "dent", 100), ("left door", "dent", 200)))
+    Review(graph, "2", "desk 1").reject(0)
+    graph.ingest(lines(("left door", "dent", 200)))
+    assert priced(graph) == [("left", None, 200, None)]
+
+
+def test_an_edit_keeps_costs_and_lines_with_their_damage(graph):
+    graph.ingest(lines(("door", "dent", 100), ("left door", "dent", 200), ("hood", "dent", 50)))
+    review = Review(graph, "2", "desk 1")
+    review.edit(2, part=OCD.Roof)
+    review.edit(0, place="left")
+    assert priced(graph) == [("left", None, 300, None), (None, None, 50, None)]
+    assert graph.dataset("line")["part"].to_list() == ["door", "door", "roof"]
+
+
+def test_a_damage_that_is_given_its_part_counts_once(graph):
+    graph.ingest({"id": "2", "text": "Lots of rust. A few dents."})
+    Review(graph, "2", "desk 1").add(Finding(OCD.Roof, OCD.Dent))
+    assert sorted(graph.dataset("damage").select("damage", "part").rows()) == [("corrosion", None), ("dent", "roof")]
+
+
+def test_an_ambiguous_date_is_refused_in_the_reviewers_terms(review):
+    with pytest.raises(InputError, match="Type the one that you mean"):
+        review.set_field("date", "03/04/2025")

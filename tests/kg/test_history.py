@@ -97,3 +97,18 @@ def test_placeholder_plates_make_no_vehicle(graph):
     assert list(statuses(graph.history("1"))) == ["1"]
     with pytest.raises(NotFoundError):
         graph.history("N/A")
+
+
+def test_q5_finds_a_plate_however_it_is_typed_also_beside_a_vin(graph):
+    with_vin = {"id": "1", "text": "Hood dented", "registration": "AB-123-CD", "vin": "VF1RFB00066123456"}
+    mention = {"id": "3", "text": "Roof dented by AB123CD", "vin": "VF1RFB00066123457"}
+    graph.ingest([with_vin, {"id": "2", "text": "Roof dented", "registration": "AB 123 CD"}, mention])
+    assert {row["report"] for row in graph.query("q5", key="ab123cd")} == {"1", "2"}
+
+
+def test_a_cost_with_no_damage_is_not_taken_for_a_clean_inspection_in_silence(graph):
+    car = {"registration": "AB-123-CD"}
+    graph.ingest(
+        [car | {"text": "Hood dented", "date": "2025-01-01"}, car | {"id": "2", "cost": 90, "date": "2025-02-01"}]
+    )
+    assert "Report 2 has a cost and names no damage" in graph.history("AB-123-CD").warnings[-1]

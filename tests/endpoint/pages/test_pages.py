@@ -233,3 +233,23 @@ def test_highlighting_keeps_the_text_however_spans_overlap(text, part, others):
     )
     assert "".join(piece.text for piece in cut) == text
     assert "".join(p.text for p in cut if p.highlights and p.highlights[0].kind == "part") == text[slice(*part)]
+
+
+def test_a_place_typed_with_the_part_is_taken(client, graph):
+    graph.ingest({"id": "1", "text": "The front bumper is scratched."})
+    correct(client, "/review/1", do="edit 0", part="rear bumper", place="front", damage="scratch")
+    correct(client, "/review/1", do="add", part="left mirror", damage="crack")
+    assert [each.place for each in graph.report("1").findings] == ["rear", "left"]
+    assert ["/reports/1" in links(client.get(f"/reports?part={end} bumper")) for end in ("rear", "front")] == [
+        True,
+        False,
+    ]
+
+
+def test_an_upload_says_how_its_dates_are_written(client, graph):
+    def upload(**form):
+        return client.post("/add", data=form | {"files": (io.BytesIO(b"id,text,date\n1,Dent,03/04/2025"), "a.csv")})
+
+    assert "say which under “Dates”" in words(upload(date_order=""))
+    upload(date_order="mdy")
+    assert str(graph.report("1").report.date) == "2025-03-04"

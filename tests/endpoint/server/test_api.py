@@ -152,3 +152,32 @@ def test_a_mistake_in_the_url_gets_its_cause_and_no_answer(reader, url, cause):
 
 def test_a_term_is_looked_up_by_its_short_name(reader):
     assert '"capot"@fr' in reader.get("/lookup?iri=ocd:Hood").text
+
+
+def test_reports_may_be_wrapped_as_in_a_file(client):
+    assert client.post("/api/reports", json={"reports": [DENT, SCRATCH | {"id": "57"}]}).json["ids"] == ["56", "57"]
+
+
+def test_an_answer_that_is_sent_back_is_refused(client):
+    client.put("/api/reports/3.0", json={"damages": [{"part": "hood", "damage": "dent", "cost": 100}]})
+    answer = client.get("/api/reports/3.0").json
+    assert [client.put("/api/reports/3.0", json=each).status_code for each in (answer, answer["fields"])] == [422, 422]
+    assert client.get("/api/reports/3.0").json == answer
+
+
+def test_a_request_says_how_its_dates_are_written(client):
+    dated = DENT | {"date": "03/04/2025"}
+    assert "with date_order=dmy or" in client.post("/api/reports", json=dated).json["rejected"][0]["reason"]
+    for send, url, day in [(client.post, "?date_order=dmy", "04-03"), (client.put, "/56?date_order=mdy", "03-04")]:
+        send(f"/api/reports{url}", json=dated)
+        assert client.get("/api/reports/56").json["fields"]["date"] == f"2025-{day}"
+
+
+@pytest.mark.parametrize(
+    ("asked", "ids"),
+    [("q=صدام", ["2"]), ("q=الباب", ["3"]), ("part=rear bumper", ["56"]), ("part=bumper&order=id", ["2", "56"])],
+)
+def test_a_search_reads_its_words_as_people_mean_them(client, asked, ids):
+    arabic = [{"id": "2", "text": "الصدام الأمامي مكسور"}, {"id": "3", "text": "خدش بالباب"}]
+    client.post("/api/reports", json=[SCRATCH, *arabic])
+    assert [each["id"] for each in client.get(f"/api/reports?{asked}").json["reports"]] == ids

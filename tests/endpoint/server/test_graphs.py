@@ -58,3 +58,11 @@ def test_a_bad_document_leaves_the_graph_as_it_was(client, data, content_type, s
 @pytest.mark.parametrize("url", ["/graphs", "/graphs?graph=relative", "/graphs?graph=a:1&graph=a:2"])
 def test_a_graph_needs_one_absolute_name(client, url):
     assert client.put(url, data="", content_type="text/turtle").status_code == 400
+
+
+def test_a_misspelt_parameter_or_a_condition_changes_nothing(client):
+    given = {"data": '<a:s> <a:p> "b" .', "content_type": "text/turtle"}
+    put(client, '<a:s> <a:p> "a" .')
+    assert client.post("/graphs?graph-uri=a:mine", **given).status_code == 400
+    assert client.put(URL, headers={"If-Match": '"stale"'}, **given).status_code == 412
+    assert objects(client) == ["a"]
