@@ -12,8 +12,9 @@ from kg.explain import brief
 from kg.extensions import list_extensions
 from kg.graph import KnowledgeGraph
 from ontology.errors import DamageGraphError, InputError, OntologyError
+from ontology.extending import extended
 from ontology.formats import read_rdf_file
-from ontology.loader import Ontology, load_ontology
+from ontology.loader import load_ontology
 from ontology.terms import SH, Triple
 from queries.expectations import find_questions, read_case
 from queries.questions import QUESTION_FOLDER
@@ -60,7 +61,7 @@ def check(
         if len(drafts) < len(files):
             raise InputError("Two of the files have the same name.")
         extensions = (list_extensions(graph) if graph else {}) | drafts
-        ontology = Ontology(load_ontology().triples + [triple for added in extensions.values() for triple in added])
+        ontology = extended(load_ontology(), [triple for added in extensions.values() for triple in added])
     except (InputError, OntologyError) as error:
         return Checked([Result("syntax", "failed", "", str(error))])
     schema = Schema(ontology)
@@ -138,6 +139,8 @@ def _ask(graph: KnowledgeGraph, path: Path) -> Result:
         return Result("questions", "failed", path.stem, str(error))
     if answer.boolean is not None:
         unmet = [f"Expected {str(expectation.answer).lower()}."] * (answer.boolean != expectation.answer)
+    elif not expectation.answer:
+        unmet = ["`answer` is for an ASK. To expect no rows, write `max_rows = 0`."]
     else:
         unmet = list(expectation.unmet(answer.columns, list(answer), len(answer)))
     title = sparql.partition("\n")[0].lstrip("# ") if sparql.startswith("#") else ""

@@ -18,11 +18,10 @@ from extractors.training.doccano import Line, read_export, read_lines
 from extractors.training.examples import Example, annotate
 from extractors.training.scores import Outcome, Score, differences, ratio, score_entities, score_relations
 from kg.recipe import Recipe
-from ontology.categories import categories
 from ontology.errors import InputError
 from ontology.loader import Ontology
-from ontology.records import Finding, Mention, RelationKind, Severity, Side
-from ontology.terms import DG, OCD, local_name
+from ontology.records import EntityKind, Finding, Mention, RelationKind, Severity, Side
+from ontology.terms import DG, OCD, Term, local_name
 from reasoning.resolution.resolver import Resolver
 
 _BANDS = (0, 0.6, 0.8, 0.9, 1)
@@ -106,9 +105,9 @@ def labelled_reports(lines: Sequence[Line], ontology: Ontology) -> list[Labelled
     """Check reports with `findings`, since a misspelt label would count as the model's error."""
     parts = {OTHER_PART.lower(): OTHER_PART}
     damages: dict[str, str] = {}
-    for category in (*categories(ontology), DG.UnspecifiedDamage):
-        names = damages if OCD.Damage in ontology.superclasses(category) else parts
-        names[local_name(category).lower()] = local_name(category)
+    for cls in (*ontology.subclasses(OCD.CarParts), *ontology.subclasses(OCD.Damage)):
+        is_damage = OCD.Damage in ontology.superclasses(cls)
+        (damages if is_damage else parts)[local_name(cls).lower()] = _counted_as(ontology, cls)
     sides = [f"{end} {side}".strip() for end in ("", "front", "rear") for side in ("", "left", "right")]
     places = {" ".join(words): place for place in sides for words in (place.split(), place.split()[::-1])}
 
@@ -196,8 +195,13 @@ class Evaluator:
         return evaluation
 
     def _stated(self, finding: Finding) -> Stated:
-        part = meaning_of(self.ontology, "CarParts", OCD.CarBody if finding.part == DG.Paintwork else finding.part)
-        return Stated(part, meaning_of(self.ontology, "Damage", finding.damage), finding.place, finding.severity)
+        part, damage = (_counted_as(self.ontology, cls) for cls in (finding.part, finding.damage))
+        return Stated(part, damage, finding.place, finding.severity)
+
+
+def _counted_as(ontology: Ontology, cls: Term) -> str:
+    kind: EntityKind = "Damage" if OCD.Damage in ontology.superclasses(cls) else "CarParts"
+    return meaning_of(ontology, kind, OCD.CarBody if cls == DG.Paintwork else cls)
 
 
 def _on_known_words(findings: Sequence[Finding], right: Sequence[Mention]) -> list[Finding]:

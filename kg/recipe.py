@@ -9,6 +9,7 @@ import msgspec
 
 import extractors
 from kg.settings import Settings
+from ontology.extending import extended
 from ontology.loader import TURTLE_FOLDER, Ontology, load_ontology
 from ontology.terms import Triple
 
@@ -71,4 +72,4 @@ def _digest(parts: Iterable[bytes]) -> str:
 @lru_cache(maxsize=2)
 def _extended(extensions: tuple[bytes, ...]) -> Ontology:
     added = [triple for content in extensions for triple in msgspec.json.decode(content, type=list[Triple])]
-    return Ontology(load_ontology().triples + added)
+    return extended(load_ontology(), added)

@@ -3,6 +3,7 @@
 import random
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -133,6 +134,10 @@ def doccano_lines(graph: KnowledgeGraph, only: Literal["reviewed", "doubtful"] |
 def _predicted(text: str, extraction: Extraction) -> Example:
     """A damage that is not asserted is left without relations, which is how an export says so."""
     marked = [Label(each.kind, each.start, each.end) for each in extraction.mentions]
+    for at, (one, other) in enumerate(pairwise(extraction.mentions), 1):  # "left front" is two mentions and one place
+        if one.kind == other.kind == "Place" and not text[one.end : other.start].strip() and one.end <= other.start:
+            joined = Label("Place", marked[at - 1].start, other.end)
+            marked = [joined if label in (marked[at - 1], marked[at]) else label for label in marked]
     labels = sorted(set(marked), key=lambda label: (label.start, label.end))
     index_of = {label: index for index, label in enumerate(labels)}
     links = dict.fromkeys(

@@ -10,11 +10,12 @@ from sys import intern
 import pyoxigraph
 
 from ontology.errors import OntologyError
-from ontology.terms import DG, RDF, RDFS, SKOS, Term, Triple, from_quads, language_of, local_name, text_of
+from ontology.terms import DG, OCD, RDF, RDFS, SKOS, Term, Triple, from_quads, language_of, local_name, text_of
 
 TURTLE_FOLDER = Path(__file__).with_name("turtle")
 LANGUAGES = ("en", "fr", "ar")
 NAMING_PROPERTIES = (RDFS.label, SKOS.prefLabel, SKOS.altLabel, SKOS.hiddenLabel, DG.ambiguousLabel)
+OUR_NAMESPACES = (OCD[""][:-1], DG[""][:-1])
 
 
 class Ontology:
@@ -41,6 +42,18 @@ class Ontology:
 
     def instances(self, cls: Term) -> Sequence[Term]:
         return self.subjects(RDF.type, cls)
+
+    def members(self, head: Term | None) -> list[Term]:
+        """Read an RDF list."""
+        cells: dict[Term, Term] = {}
+        while head and head not in cells and (first := self.value(head, RDF.first)):
+            cells[head] = first
+            head = self.value(head, RDF.rest)
+        return list(cells.values())
+
+    def is_undeclared(self, term: Term) -> bool:
+        """Say whether a term is in our namespace or OCD's and is not described: nearly always a typing mistake."""
+        return term.startswith(OUR_NAMESPACES) and not (self.value(term, RDF.type) or self.value(term, RDFS.comment))
 
     def superclasses(self, cls: Term) -> tuple[Term, ...]:
         """List the class and all above it, nearest first."""

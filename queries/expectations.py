@@ -1,6 +1,7 @@
 """What a competency question is expected to answer: a TOML file beside its `.rq` file."""
 
 import datetime
+import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -13,6 +14,9 @@ from ontology.errors import InputError
 from ontology.terms import abbreviate
 
 Cell = str | bool | int | float | datetime.date
+
+_SUFFIXES = (".rq", ".sparql")
+_PREFIX = re.compile(r"(?i)\bPREFIX\s+([\w.-]*):\s*<([^>]*)>")
 
 
 class Expectation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,8 +54,15 @@ def find_questions(paths: Sequence[Path]) -> list[Path]:
     """List the `.rq` files among these files and folders."""
     found = []
     for path in paths:
-        if not (files := sorted(path.rglob("*.rq")) if path.is_dir() else [path] * path.is_file()):
+        if not (
+            files := sorted(file for suffix in _SUFFIXES for file in path.rglob(f"*{suffix}"))
+            if path.is_dir()
+            else [path] * path.is_file()
+        ):
             raise InputError(f"{path} is not a question, nor a folder that holds .rq files.")
+        named = {file.with_suffix(".toml") for file in files}
+        if stray := sorted(set(path.rglob("*.toml")) - named):
+            raise InputError(f"{stray[0]} is the expectation of no question: there is no {stray[0].stem}.rq beside it.")
         found += files
     return found
 
@@ -63,9 +74,23 @@ def read_case(path: Path) -> Case:
         sparql = file.read_text(encoding="utf-8-sig")
         file = path.with_suffix(".toml")
         stated = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
-        return Case(path.stem, sparql, msgspec.convert(stated, Expectation))
+        expectation = msgspec.convert(stated, Expectation)
+        prefixes = dict(_PREFIX.findall(sparql))
+        contains, excludes = (
+            [{name: _expanded(cell, prefixes) for name, cell in row.items()} for row in rows]
+            for rows in (expectation.contains, expectation.excludes)
+        )
+        return Case(path.stem, sparql, msgspec.structs.replace(expectation, contains=contains, excludes=excludes))
     except (ValueError, msgspec.ValidationError) as error:
         raise InputError(f"{file.name} cannot be read: {error}") from error
+
+
+def _expanded(cell: object, prefixes: Mapping[str, str]) -> Cell:
+    """Write out an IRI that has one of the query's own prefixes."""
+    if not isinstance(cell, Cell):
+        raise ValueError(f"{cell!r} is not one value. Give each a row of its own.")
+    prefix, colon, name = cell.partition(":") if isinstance(cell, str) else ("", "", "")
+    return prefixes[prefix] + name if colon and prefix in prefixes else cell
 
 
 def _equal(found: object, expected: Cell) -> bool:

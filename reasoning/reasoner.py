@@ -10,6 +10,7 @@ from ontology.terms import DG, Triple, abbreviate
 from reasoning.owl.closure import Closure, Derivation, Schema, storable
 from reasoning.owl.wording import describe_clash
 from reasoning.shacl.batches import Shapes
+from reasoning.shacl.stages import earlier_stages
 from reasoning.shacl.violations import Violation
 
 _MAX_ROUNDS = 20  # for a loop through an axiom that `termination` does not follow, such as a property chain
@@ -37,6 +38,7 @@ class Reasoner:
         self.ontology = ontology
         self.schema = Schema(ontology)
         self.shapes = Shapes(ontology)
+        self._stages = [*map(Shapes, earlier_stages(ontology)), self.shapes]
 
     def reason(self, reports: Sequence[Sequence[Triple]]) -> list[Outcome]:
         """Reason over each report alone. Batches of some hundreds are fastest."""
@@ -50,18 +52,21 @@ class Reasoner:
     def derive(self, reports: Sequence[Sequence[Triple]]) -> list[tuple[Closure, list[Violation]]]:
         """Give each report's facts, asserted ones first, and what they break."""
         closures = [self.schema.close(report) for report in reports]
+        for shapes in self._stages:
+            violations = self._settle(closures, shapes)
+        return [(closure, [*violations[closure], *map(_as_violation, closure.clashes)]) for closure in closures]
+
+    def _settle(self, closures: list[Closure], shapes: Shapes) -> dict[Closure, list[Violation]]:
         violations: dict[Closure, list[Violation]] = {}
         unsettled = closures
         for _ in range(_MAX_ROUNDS):
-            verdicts = self.shapes.apply([closure.facts for closure in unsettled])
+            verdicts = shapes.apply([closure.facts for closure in unsettled])
             violations.update(zip(unsettled, (verdict.violations for verdict in verdicts), strict=True))
             unsettled = [c for c, v in zip(unsettled, verdicts, strict=True) if self._feed_back(c, v.inferred)]
             if not unsettled:
-                break
-        else:
-            last = abbreviate(next(reversed(unsettled[0].facts))[1])
-            raise OntologyError(f"Rules and axioms feed each other without end: {last} keeps getting new values.")
-        return [(closure, [*violations[closure], *map(_as_violation, closure.clashes)]) for closure in closures]
+                return violations
+        last = abbreviate(next(reversed(unsettled[0].facts))[1])
+        raise OntologyError(f"Rules and axioms feed each other without end: {last} keeps getting new values.")
 
     def mark(self, violation: Violation) -> Triple:
         """Give the triple that marks the node at fault."""

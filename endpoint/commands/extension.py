@@ -18,7 +18,7 @@ from endpoint.console import (
     print_table,
     progress_bar,
 )
-from ontology.errors import NotFoundError
+from ontology.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
     from kg.extensions import Extended
@@ -41,9 +41,14 @@ def add(
     format: FormatOption = "table",
 ) -> None:
     """Add an extension or replace the one of that name. One that makes the ontology inconsistent is refused."""
-    from kg import KnowledgeGraph
+    from kg import KnowledgeGraph, discovery_decisions
     from kg.extensions import add_extension
+    from kg.learning import lessons
 
+    if (name or file.stem) in (discovery_decisions.EXTENSION_NAME, lessons.EXTENSION_NAME):
+        raise InputError(
+            f"damagegraph rewrites {name or file.stem!r}, which would lose your edits. Give another --name."
+        )
     graph = KnowledgeGraph(store, create=file.is_file() and not dry_run)
     with progress_bar("Deriving reports", len(graph)) as advance:
         result = add_extension(graph, file, name, rederive=rederive, dry_run=dry_run, progress=advance)

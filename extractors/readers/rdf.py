@@ -16,6 +16,7 @@ from ontology.terms import DCTERMS, DG, OCD, OWL, RDF, RDFS, Term, Triple, abbre
 SUFFIXES = tuple(FORMATS)
 
 _UPWARDS = (OCD.isPartOf, OCD.inPart)  # these point from a node to its owner
+_FROM_RULES = (OCD.RepairAction, OCD.CarPartMaterial)
 _NOT_FOLLOWED = (RDF.type, OWL.sameAs, OWL.differentFrom)
 _OF_SCHEMAS = tuple(f"<http://www.w3.org/{path}" for path in ("2002/07/owl#", "ns/shacl#", "2003/11/swrl#"))
 _OF_INDIVIDUALS = (OWL.NamedIndividual, OWL.Thing, OWL.sameAs, OWL.differentFrom)
@@ -43,9 +44,9 @@ def read_rdf(path: Path, ontology: Ontology) -> Iterator[Report | Rejection]:
     for root, own in shares.items():
         own += [(root, RDF.type, OCD.Car)] * (root in cars and (root, RDF.type, OCD.Car) not in own)
         names = _names_for_blank_nodes(root, own)
-        named = [(names.get(s, s), p, names.get(o, o)) for s, p, o in own]
+        named = [(names.get(s, s), p, names.get(o, o)) for s, p, o in _without_inferred(own)]
         identifier = merged.value(root, DCTERMS.identifier) or (root if root[0] == "<" else '""')
-        yield report_of(text_of(identifier), str(path), named, merged, _warnings(own, unknown))
+        yield report_of(text_of(identifier), str(path), named, merged, tuple(_warnings(own, unknown, merged)))
     if left:
         yield Rejection(
             str(path), f"individuals tied to no car were left out: {len(left):,}, such as {abbreviate(left[0])}"
@@ -110,6 +111,17 @@ class _Owners:
         return [triple for node in nodes for triple in self._filed.get(node, ())]
 
 
+def _without_inferred(triples: list[Triple]) -> list[Triple]:
+    """Leave out the actions and materials that rules gave in an export, or no later rule could change them."""
+    graph = Ontology(triples)
+    extracted = {node for node, link, _ in triples if link == DG.confidence} if graph.instances(DG.Report) else ()
+    return [
+        (node, link, value)
+        for node, link, value in triples
+        if link not in _FROM_RULES or node not in extracted or link in graph.objects(node, DG.stated)
+    ]
+
+
 def _names_for_blank_nodes(root: Term, triples: list[Triple]) -> dict[Term, Term]:
     """Name blank nodes after their car, or its content, so that reading a file twice gives the same report."""
     blanks = dict.fromkeys(term for triple in triples for term in triple if term[0] == "_")
@@ -127,10 +139,12 @@ def _defined_here_only(triples: list[Triple], ontology: Ontology) -> set[Term]:
     } - {OCD.Car, OCD.CarParts, OCD.Damage}
 
 
-def _warnings(triples: list[Triple], unknown: set[Term]) -> tuple[str, ...]:
+def _warnings(triples: list[Triple], unknown: set[Term], ontology: Ontology) -> Iterator[str]:
     if used := unknown.intersection(term for triple in triples for term in triple):
-        return (
+        yield (
             f"the file's own axioms about {abbreviate(min(used))} are not applied: "
-            "add the file with `damagegraph extension add` too",
+            "add the file with `damagegraph extension add` too"
         )
-    return ()
+    terms = {value if link == RDF.type else link for _, link, value in triples}
+    if misspelt := sorted(term for term in terms if term.startswith(OCD[""][:-1]) and ontology.is_undeclared(term)):
+        yield f"OCD has no {' or '.join(map(abbreviate, misspelt[:5]))}: is it misspelt?"

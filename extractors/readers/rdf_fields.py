@@ -49,7 +49,7 @@ def report_of(
     }
     fields |= {"mileage_unit": "mi"} if "mileage" in fields else {}
     found = dict(_findings(graph, ontology))
-    triples = triples + list(dict.fromkeys(_missing_names(found, graph, ontology)))
+    triples = triples + list(dict.fromkeys([*_missing_names(found, graph, ontology), *_missing_links(found, graph)]))
     findings = tuple(found.values())
     return Report(id=report_id, source=source, triples=tuple(triples), findings=findings, warnings=warnings, **fields)
 
@@ -60,6 +60,13 @@ def _missing_names(found: dict[tuple[Term, Term], Finding], graph: Ontology, ont
         for node, predicate, cls in ((part, OCD.PartName, finding.part), (damage, OCD.DamageType, finding.damage)):
             if node[0] == "<" and not graph.value(node, predicate):
                 yield node, predicate, literal(ontology.label(cls))
+
+
+def _missing_links(found: dict[tuple[Term, Term], Finding], graph: Ontology) -> Iterator[Triple]:
+    """A damaged component of a part is a part of the car too, which is where the questions look for it."""
+    for car in graph.instances(OCD.Car)[:1]:
+        linked = {*graph.objects(car, OCD.hasCarPart), *graph.subjects(OCD.isPartOf, car)}
+        yield from ((car, OCD.hasCarPart, part) for part, _ in found if part not in linked)
 
 
 def _read(graph: Ontology, node: Term, predicate: Term, convert: Callable[[str], Any] = str) -> Any:

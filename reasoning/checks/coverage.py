@@ -6,7 +6,6 @@ from ontology.loader import Ontology
 from ontology.terms import OWL, RDF, RDFS, Term, abbreviate, text_of
 from reasoning.checks.results import Result, or_passed
 from reasoning.owl.closure import Schema
-from reasoning.owl.rules import members
 from reasoning.shacl.footprint import footprint_of
 
 _BEYOND_RL = {OWL.cardinality, OWL.qualifiedCardinality, OWL.minCardinality, OWL.minQualifiedCardinality}
@@ -41,7 +40,7 @@ def _not_applied(ontology: Ontology) -> Iterator[tuple[Term, str]]:
         elif predicate == OWL.imports:
             yield subject, f"The import of {value} is not fetched: add that file too."
         elif predicate in (RDFS.subClassOf, RDFS.domain, RDFS.range):
-            for cls in (value, *members(ontology, ontology.value(value, OWL.intersectionOf))):
+            for cls in (value, *ontology.members(ontology.value(value, OWL.intersectionOf))):
                 for kind in _NEVER_CONCLUDED:
                     if cls[0] == "_" and ontology.value(cls, kind):
                         yield subject, f"{abbreviate(kind)} as a superclass, domain or range {beyond}"

@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain
 
-from ontology.loader import LANGUAGES, NAMING_PROPERTIES, Ontology, reachable
+from ontology.loader import LANGUAGES, NAMING_PROPERTIES, OUR_NAMESPACES, Ontology, reachable
 from ontology.terms import DG, OCD, OWL, RDF, RDFS, SH, SKOS, Term, abbreviate, language_of, text_of
 from reasoning.checks.results import Result, or_passed
 from reasoning.owl.rules import AXIOM_PREDICATES
@@ -15,7 +16,7 @@ _REFERENCES = AXIOM_PREDICATES.union(
     [RDF.type, RDF.first, SH.targetClass, SH.targetSubjectsOf, SH["class"], SH.path, SH.predicate],
     [DG.componentOf, DG.cannotAffect, DG.proneTo, DG.narrowsTo],
 )
-_OURS = (OCD[""][:-1], DG[""][:-1])
+_NEARLY_OURS = re.compile(r"(?i)<https?://(www\.)?developer\.iziflo\.com/research/ocd[/#].")
 
 Problems = Iterator[tuple[Term, str]]
 
@@ -28,7 +29,7 @@ def lint(ontology: Ontology, fold: Callable[[str], str] = str.casefold) -> list[
         "definitions": _missing_definitions(ontology, terms),
         "synonyms": _ambiguous_synonyms(ontology, fold),
         "cycles": _cycles(ontology),
-        "references": _unknown_terms(ontology),
+        "references": chain(_unknown_terms(ontology), _unplaced(ontology)),
     }
     return [
         result
@@ -42,7 +43,7 @@ def _own_terms(ontology: Ontology) -> list[Term]:
     declared = dict.fromkeys(term for kind in _KINDS for term in ontology.instances(kind))
     declared |= dict.fromkeys(ontology.subclasses(OCD.CarParts) + ontology.subclasses(OCD.Damage))
     described = {subject for subject, predicate, _ in ontology.triples if predicate != RDF.type}
-    return [term for term in declared if term[0] == "<" and (term in described or term.startswith(_OURS))]
+    return [term for term in declared if term[0] == "<" and (term in described or term.startswith(OUR_NAMESPACES))]
 
 
 def _missing_labels(ontology: Ontology, terms: list[Term]) -> Problems:
@@ -78,8 +79,26 @@ def _cycles(ontology: Ontology) -> Problems:
 
 
 def _unknown_terms(ontology: Ontology) -> Problems:
-    """Find the IRIs in our two namespaces that nothing declares: nearly always a typing mistake."""
     used = [term for triple in ontology.triples for term in triple[: 3 if triple[1] in _REFERENCES else 2]]
+    queries = (text_of(value) for _, link, value in ontology.triples if link in (SH.select, SH.construct, SH.ask))
+    used += [OCD[name] for query in queries for name in re.findall(r"\bocd:(\w+)", query)]
     for term in dict.fromkeys(used):
-        if term.startswith(_OURS) and not (ontology.value(term, RDF.type) or ontology.value(term, RDFS.comment)):
+        if ontology.is_undeclared(term) or _is_misspelt_standard(term):
             yield term, "Is used but not declared. Is it misspelt?"
+        elif _NEARLY_OURS.match(term) and not term.startswith(OUR_NAMESPACES):
+            yield term, f"Is not in {OUR_NAMESPACES[0][1:]}. Is its prefix mistyped?"
+
+
+def _is_misspelt_standard(term: Term) -> bool:
+    import rdflib
+
+    standards = (rdflib.RDFS, rdflib.OWL, rdflib.SKOS)
+    return any(term.startswith(f"<{each._NS}") and text_of(term) not in each for each in standards)
+
+
+def _unplaced(ontology: Ontology) -> Problems:
+    for cls, link, value in ontology.triples:
+        if link in _HIERARCHIES and value[0] == '"':
+            yield cls, f"Has the text {value} as its {abbreviate(link)}. Write the class without quotes."
+        elif link == DG.componentOf and OCD.CarParts not in ontology.superclasses(cls):
+            yield cls, "Is a component but no part. Add `rdfs:subClassOf ocd:CarParts`."

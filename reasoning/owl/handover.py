@@ -64,4 +64,5 @@ def differ(one: Term, another: Term) -> bool:
 
 def wider_datatypes(datatype: Term) -> list[Term]:
     """List the datatypes that hold all the values of this one."""
-    return [wider.n3() for wider in OWL_Datatype_Subsumptions.get(rdflib.URIRef(text_of(datatype)), ())]
+    wider = OWL_Datatype_Subsumptions.get(rdflib.URIRef(text_of(datatype)), ())
+    return [each.n3() for each in (*wider, rdflib.RDFS.Literal)]

@@ -42,15 +42,6 @@ def is_axiom(triple: Triple) -> bool:
     return triple[1] in AXIOM_PREDICATES or (triple[1] == A and triple[2] in CHARACTERISTICS)
 
 
-def members(ontology: Ontology, head: Term | None) -> list[Term]:
-    """Read an RDF list."""
-    cells: dict[Term, Term] = {}
-    while head and head not in cells and (first := ontology.value(head, RDF.first)):
-        cells[head] = first
-        head = ontology.value(head, RDF.rest)
-    return list(cells.values())
-
-
 def compile_rules(ontology: Ontology) -> list[Rule]:
     """List the rules that the ontology's axioms stand for."""
     rules = [
@@ -71,14 +62,14 @@ def _class_rules(ontology: Ontology, cls: Term, predicate: Term, other: Term) ->
         yield "cax-eqc", [(X, A, other)], (X, A, cls)
     elif predicate in (OWL.disjointWith, OWL.complementOf):
         yield "cax-dw", [(X, A, cls), (X, A, other)], CLASH
-    elif predicate == OWL.intersectionOf and (classes := members(ontology, other)):
+    elif predicate == OWL.intersectionOf and (classes := ontology.members(other)):
         yield "cls-int1", [(X, A, each) for each in classes], (X, A, cls)
         yield from (("cls-int2", [(X, A, cls)], (X, A, each)) for each in classes)
     elif predicate == OWL.unionOf:
-        yield from (("cls-uni", [(X, A, each)], (X, A, cls)) for each in members(ontology, other))
+        yield from (("cls-uni", [(X, A, each)], (X, A, cls)) for each in ontology.members(other))
     elif predicate == OWL.oneOf:
-        yield from (("cls-oo", [], (each, A, cls)) for each in members(ontology, other))
-    elif predicate == OWL.hasKey and (keys := members(ontology, other)):
+        yield from (("cls-oo", [], (each, A, cls)) for each in ontology.members(other))
+    elif predicate == OWL.hasKey and (keys := ontology.members(other)):
         shared = [(node, key, f"?v{index}") for index, key in enumerate(keys) for node in (X, Y)]
         yield "prp-key", [*shared, (X, A, cls), (Y, A, cls)], (X, SAME, Y)
 
@@ -99,7 +90,7 @@ def _property_rules(ontology: Ontology, prop: Term, predicate: Term, other: Term
         yield "prp-inv", [(X, other, Y)], (Y, prop, X)
     elif predicate == OWL.propertyDisjointWith:
         yield "prp-pdw", [link, (X, other, Y)], CLASH
-    elif predicate == OWL.propertyChainAxiom and (chain := members(ontology, other)):
+    elif predicate == OWL.propertyChainAxiom and (chain := ontology.members(other)):
         steps = [(f"?v{index}", step, f"?v{index + 1}") for index, step in enumerate(chain)]
         yield "prp-spo2", steps, ("?v0", prop, f"?v{len(chain)}")
     elif predicate == A:
@@ -141,7 +132,7 @@ def _typed(node: Term, cls: Term) -> list[Triple]:
 def _group_rules(ontology: Ontology, node: Term, predicate: Term, other: Term) -> Iterator[Form]:
     if predicate in (OWL.members, OWL.distinctMembers):
         kinds = ontology.objects(node, A)
-        for one, another in combinations(members(ontology, other), 2):
+        for one, another in combinations(ontology.members(other), 2):
             if OWL.AllDisjointClasses in kinds:
                 yield "cax-dw", [(X, A, one), (X, A, another)], CLASH
             if OWL.AllDisjointProperties in kinds:

@@ -145,3 +145,14 @@ def test_training_on_nothing_is_refused_without_the_neural_extra_too(run, tmp_pa
     monkeypatch.setattr("kg.training.train_models", lambda *_: pytest.fail("it began to train"))
     result = run("train", "-o", tmp_path / "model")
     assert (result.exit_code, "nothing new to learn" in result.stderr) == (1, True)
+
+
+def test_a_finer_class_counts_as_its_category(tmp_path):
+    labelled = {"text": "The mirror is cracked.", "findings": [{"part": "MirrorCover", "damage": "Crack"}]}
+    assert evaluate(write_lines(tmp_path / "a.jsonl", [labelled])).findings.f1 == 1
+
+
+def test_a_place_of_two_words_is_exported_whole(run, graph):
+    graph.ingest({"text": "The left front door is dented."})
+    entities = json.loads(run("doccano", "--store", graph.path).stdout)["entities"]
+    assert [(each["start_offset"], each["end_offset"]) for each in entities if each["label"] == "Place"] == [(4, 14)]

@@ -46,6 +46,13 @@ def problems(results):
         ("", set()),
         ('ex:C a owl:Class ; rdfs:label "c"@en ; skos:definition "d" .', {("labels", "<urn:ex:C>")}),
         (f"ex:C a owl:Class ; {LABELS} .", {("definitions", "<urn:ex:C>")}),
+        ("ex:C rdfs:subclassOf ocd:Door .", {("references", "rdfs:subclassOf")}),
+        ('ex:C rdfs:subClassOf "ocd:Door" .', {("references", "<urn:ex:C>")}),
+        ("ex:C dg:componentOf ocd:Door .", {("references", "<urn:ex:C>")}),
+        (
+            f"ex:C rdfs:subClassOf {OCD.Door.replace('https', 'http')} .",
+            {("references", OCD.Door.replace("https", "http"))},
+        ),
         ('ocd:Hood skos:altLabel "PARE CHOCS"@fr .', {("synonyms", "ocd:Hood")}),
         ("dg:Bumper dg:componentOf dg:Valance .", {("cycles", "dg:Bumper"), ("cycles", "dg:Valance")}),
         ("dg:Bumper rdfs:subClassOf ocd:CarPart .", {("references", "ocd:CarPart")}),
@@ -113,6 +120,9 @@ def test_bad_data_and_unmet_expectations_fail(graph, run, tmp_path):
         "empty": ("SELECT * { ?part a ocd:Door }", ""),
         "false": ("ASK { ?part a ocd:Door }", ""),
         "malformed": ("SELECT", ""),
+        "own-prefix": (f"PREFIX o: {OCD['']} SELECT ?c {{ ?part a ?c }}", 'excludes = [{ c = "o:WindShield" }]'),
+        "list": (names, 'excludes = [{ name = ["windshield"] }]'),
+        "not-an-ask": (names, "answer = false"),
     }
     (folder := tmp_path / "questions").mkdir()
     for name, (sparql, expectation) in cases.items():

@@ -107,3 +107,59 @@ def test_hermit_refuses_what_the_rules_cannot_see_and_accepts_ocd_itself(graph, 
     added = add_extension(graph, shared_data / "ocd" / "ocd-1.1.owl")
     assert any("SWRL" in note.message for note in added.notes)
     assert "skipped" not in [note.status for note in added.notes]
+
+
+def values(graph, predicate):
+    return sorted(row["value"] for row in graph.query(f"SELECT ?value {{ ?node {predicate} ?value }}"))
+
+
+def having(cls, predicate, value):
+    return f'{cls} owl:equivalentClass [ a owl:Restriction ; owl:onProperty {predicate} ; owl:hasValue "{value}" ] .'
+
+
+def rule(condition, predicate, value, order):
+    triple = f"sh:subject sh:this ; sh:predicate {predicate} ; sh:object {value}"
+    body = f"a sh:TripleRule ; sh:order {order} ; sh:condition {condition} ; {triple}"
+    return f"[] sh:targetClass ocd:Damage ; sh:rule [ {body} ] ."
+
+
+def test_a_rule_sees_what_owl_makes_of_earlier_rules(graph, write):
+    graph.ingest([Report(id="chip", findings=(Finding(OCD.WindShield, DG.Chip),))])
+    on_glass = "[ sh:property [ sh:path ocd:inPart ; sh:class ex:Glassy ] ]"
+    axioms = having("ex:Glassy", "ocd:CarPartMaterial", "glass"), having("ex:Replaced", "ocd:RepairAction", "replace")
+    rules = (
+        rule(on_glass, "ocd:RepairAction", '"replace"', 0),
+        rule("[ sh:not [ sh:class ex:Replaced ] ]", "ex:kept", "true", 99),
+    )
+    add_extension(graph, write(" ".join([*axioms, *rules])))
+    assert (values(graph, "ocd:RepairAction"), values(graph, "<urn:ex:kept>")) == (["replace"], [True, True])
+
+
+def test_a_usual_material_replaces_ours(graph, write):
+    add_extension(graph, write('ocd:Tire dg:usualMaterial "glass"@en .'))
+    assert (OCD.CarPartMaterial, '"glass"') in {triple[1:] for triple in graph.report("tyre").inferred}
+    assert values(graph, "ocd:RepairAction") == ["replace"]
+
+
+@pytest.mark.parametrize(
+    "placing",
+    [
+        "rdfs:subClassOf ex:Part . ocd:CarParts owl:equivalentClass ex:Part",
+        "rdfs:subClassOf [ owl:intersectionOf ( ocd:CarParts ex:Fitted ) ]",
+        "owl:equivalentClass [ owl:intersectionOf ( ocd:CarParts ex:Fitted ) ]",
+    ],
+)
+def test_a_class_that_axioms_make_a_part_is_read(graph, write, placing):
+    add_extension(graph, write(f'ex:Meter rdfs:label "taximeter"@en ; {placing} .'))
+    assert [each.part for each in graph.extract("The taximeter is broken.").findings] == ["<urn:ex:Meter>"]
+
+
+def test_any_value_is_a_literal(graph, write):
+    named = "[ a owl:Restriction ; owl:onProperty ocd:PartName ; owl:someValuesFrom rdfs:Literal ]"
+    add_extension(graph, write(f"ex:Named owl:equivalentClass {named} ."))
+    assert len(graph.query("SELECT * { ?part a <urn:ex:Named> }")) == 2
+
+
+def test_an_extension_that_is_rewritten_cannot_be_edited(graph, write, run):
+    result = run("extension", "add", write("ex:a ex:b ex:c .", "discovered.ttl"), "--store", graph.path)
+    assert (result.exit_code, list_extensions(graph)) == (1, {})

@@ -165,3 +165,19 @@ def test_an_export_opens_in_rdflib_and_owlready2(example_graph):
     world = owlready2.World()
     world.get_ontology("urn:export").load(fileobj=io.BytesIO(content))
     assert len(cars) == len(list(world[OCD.Car[1:-1]].instances())) == len(example_graph)
+
+
+def test_a_whole_export_leaves_its_inferences_open_to_later_rules(example_graph, graph, tmp_path):
+    (path := tmp_path / "export.nt").write_bytes(dump(example_graph))
+    graph.ingest(path)
+    assert set(dump(graph).splitlines()) == set(dump(example_graph).splitlines())
+    assert OCD.RepairAction in {predicate for _, predicate, _ in graph.report("example-fr-02").inferred}
+
+
+def test_damage_on_a_component_counts_and_a_misspelt_term_is_named(graph, write):
+    tyre = 'ex:tyre a ocd:Tire ; ocd:hasDamage [ a ocd:Tear ; ocd:severity "severe" ] .'
+    summary = graph.ingest(
+        write(f"ex:car a ocd:Car ; ocd:hasCarPart [ a ocd:Wheel ; ocd:hasComponent ex:tyre ] . {tyre}")
+    )
+    assert [row["damages"] for row in graph.query("q2")] == [1]
+    assert [each.reason for each in summary.warnings] == ["OCD has no ocd:severity: is it misspelt?"]
