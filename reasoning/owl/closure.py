@@ -101,7 +101,8 @@ class Closure:
         self._known = schema.background.facts if schema.background else {}
         self._agenda: list[Triple] = []
         self._index: dict[tuple[Term | None, Term, Term | None], list[Triple]] = defaultdict(list)
-        self._classes: dict[Term, list[Term]] = defaultdict(list)  # only those that are disjoint with something
+        self._classes: dict[Term, list[Term]] = {}  # only those that are disjoint with something
+        self._known_classes: dict[Term, list[Term]] = schema.background._classes if schema.background else {}
         self._aliases: dict[Term, tuple[Term, ...]] = dict(schema.background._aliases) if schema.background else {}
 
     @property
@@ -152,11 +153,12 @@ class Closure:
 
     def _check_disjoint(self, membership: Triple, disjoint: dict[Term, Rule]) -> None:
         node, _, cls = membership
+        if node not in self._classes:
+            self._classes[node] = [*self._known_classes.get(node, ())]
+        for other in self._classes[node]:
+            if other in disjoint:
+                self._conclude(None, disjoint[other], tuple(sorted((membership, (node, A, other)))))
         self._classes[node].append(cls)
-        for layer in self._layers:
-            for other in layer._classes.get(node, ()):
-                if other in disjoint:
-                    self._conclude(None, disjoint[other], tuple(sorted((membership, (node, A, other)))))
 
     def _check_literals(self) -> None:
         for triple in [triple for triple in self._agenda if triple[2][-1] == ">" and triple[2][0] == '"']:
