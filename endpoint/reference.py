@@ -23,10 +23,14 @@ def command_reference() -> str:
 
 
 def _sections(command: Any, path: str) -> Iterator[str]:
-    if hasattr(command, "commands"):
-        for name, child in command.commands.items():
-            yield from _sections(child, f"{path} {name}")
-        return
+    is_group = hasattr(command, "commands")
+    if not is_group or (command.invoke_without_command and " " in path):
+        yield from _section(command, path)
+    for name, child in command.commands.items() if is_group else ():
+        yield from _sections(child, f"{path} {name}")
+
+
+def _section(command: Any, path: str) -> Iterator[str]:
     context = typer.Context(command)
     usage = " ".join([path, *command.collect_usage_pieces(context)])
     yield f"## {path.partition(' ')[2]}\n\n    {usage}\n\n{inspect.cleandoc(command.help)}\n"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from extractors.readers.fields import is_dollar
 from kg.corrections.replay import amend
 from kg.identity import blob_digest, content_digest
 from kg.naming import REPORTS, vehicle_node
@@ -88,15 +89,26 @@ class Deriver:
     def _read(self, report: Report, extraction: Extraction) -> Derivation:
         side = self._driver_side(report)
         reading = self._resolver.resolve(prose_of(report), extraction, side) if extraction.mentions else Reading()
-        stated, read = join_estimate(self.ontology, report.findings, reading.findings)
+        photos = tuple(replace(photo, content=None) for photo in report.photos)
+        bare = replace(report, document=None, photos=photos, where="")
+        amended = self._completed(bare, extraction.lang)
+        stated, read = join_estimate(self.ontology, amended.findings, reading.findings)
         # What a column or an estimate line states is not counted again when the text repeats it.
         known = {(finding.part, finding.damage, finding.place) for finding in stated}
         findings = stated + tuple(found for found in read if (found.part, found.damage, found.place) not in known)
-        photos = tuple(replace(photo, content=None) for photo in report.photos)
-        bare = replace(report, document=None, photos=photos, where="")
-        amended = replace(bare, lang=extraction.lang) if extraction.lang and not report.lang else None
         document = blob_digest(report.document) if report.document else None
-        return Derivation(bare, extraction, reading, findings, amended, document=document)
+        return Derivation(bare, extraction, reading, findings, None if amended is bare else amended, document=document)
+
+    def _completed(self, report: Report, lang: str | None) -> Report:
+        """Settle what the report left to its text or to the store's settings."""
+        settings, changes = self.recipe.settings, {}
+        if report.if_right_hand and settings.driver_side == "right":
+            changes = msgspec.structs.asdict(report.if_right_hand)
+        if report.bare_dollars and settings.currency and is_dollar(settings.currency):
+            changes["currency"] = settings.currency
+        if lang and not report.lang:
+            changes["lang"] = lang
+        return replace(report, **changes) if changes else report
 
     def _weigh_photos(self, report: Report, derivation: Derivation) -> Derivation:
         if not (self.recipe.photo_model and report.photos) or report.triples:

@@ -18,6 +18,8 @@ FORMATS = {
     "jsonld": RdfFormat.JSON_LD,
     "rdfxml": RdfFormat.RDF_XML,
 }
+SUFFIXES = {"": "turtle", ".ttl": "turtle", ".nt": "ntriples", ".nq": "nquads", ".json": "jsonld", ".jsonld": "jsonld"}
+SUFFIXES |= dict.fromkeys((".rdf", ".owl", ".xml"), "rdfxml")
 
 
 def export(

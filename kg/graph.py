@@ -250,7 +250,7 @@ class KnowledgeGraph:
     def export(
         self,
         output: IO[bytes] | PathLike,
-        format: str = "turtle",
+        format: str | None = None,
         *,
         asserted: bool = False,
         ontology: bool = True,
@@ -258,15 +258,17 @@ class KnowledgeGraph:
     ) -> None:
         """Write the graph to a path or a binary file. `asserted` leaves out what was inferred.
 
+        The format is by default the one that the path suggests, else turtle.
         With a `vocabulary` ("schema", "vso" or "auto"), only the cars are written, in its terms.
         """
-        from kg.export import export
+        from kg.export import SUFFIXES, export
         from kg.store.maintenance import whole_file
 
         with self.read() as catalog, ExitStack() as stack:
             if isinstance(output, str | os.PathLike):
+                format = format or SUFFIXES.get(Path(output).suffix.lower())
                 output = stack.enter_context(stack.enter_context(whole_file(Path(output).resolve())).open("wb"))
-            export(catalog, output, format, asserted=asserted, ontology=ontology, vocabulary=vocabulary)
+            export(catalog, output, format or "turtle", asserted=asserted, ontology=ontology, vocabulary=vocabulary)
 
     @checked
     def backup(self, target: PathLike) -> None:

@@ -10,6 +10,7 @@ from ontology.records import Report
 
 _NOT_CONTENT = frozenset(
     {"source", "where", "field_origins", "origin", "part_origin", "damage_origin", "document", "content"}
+    | {"bare_dollars"}
 )
 
 

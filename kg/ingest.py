@@ -1,11 +1,13 @@
 """The ingest pipeline: skip what is stored, derive the rest, and publish it batch by batch."""
 
+import json
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -58,6 +60,7 @@ class Ingest:
         self._summary = Summary()
         self._stored = 0
         self._all_read = False
+        self._files_without_ids: set[str] = set()
 
     def run(self, items: Iterable[Report | Rejection], workers: Workers) -> Summary:
         waiting: Derived = []
@@ -75,6 +78,8 @@ class Ingest:
         if waiting:
             self._publish(waiting)
         self._tidy()
+        if self._files_without_ids:
+            self._warn_of_earlier_versions()
         return self._summary
 
     def _tidy(self) -> None:
@@ -115,14 +120,17 @@ class Ingest:
         else:
             seen.execute("INSERT INTO seen VALUES (?, ?, ?)", (report.id, digest, report.where or report.source))
             job = Job(report, catalog.document(CORRECTIONS, report.id), digest)
-            return job if self._is_due(job, catalog) else None
+            if self._is_due(job, catalog):
+                if not item.id and report.source.startswith("/"):
+                    self._files_without_ids.add(report.source)
+                return job
         return None
 
     def _is_due(self, job: Job, catalog: Catalog) -> bool:
         """Say whether a report is to be stored. If not, count it as unchanged or in conflict."""
         report = job.report
         stored = catalog.sql.execute("SELECT digest, source FROM reports WHERE id = ?", (report.id,)).fetchone()
-        if stored and stored[0] == job.digest:
+        if stored and stored[0] == job.digest and not self._has_moved(stored[1], report.source):
             self._summary.unchanged += 1
             self._summary.ids.append(report.id)
             return False
@@ -135,6 +143,22 @@ class Ingest:
             )
             return False
         return True
+
+    def _has_moved(self, old: str, new: str) -> bool:
+        """With `overwrite`, an unchanged report takes its new file as its source, so that later edits there count."""
+        return self._overwrite and old != new and Path(old).is_absolute() and Path(new).is_absolute()
+
+    def _warn_of_earlier_versions(self) -> None:
+        """A report with no id gets another when it is edited, and the old version stays."""
+        query = """SELECT source, id FROM reports
+            WHERE source IN (SELECT value FROM json_each(?)) AND id = ? || substr(digest, 1, 16)"""
+        with self._store.read() as catalog:
+            rows = catalog.sql.execute(query, (json.dumps(list(self._files_without_ids)), self._id_prefix)).fetchall()
+        present = set(self._summary.ids)
+        for source, own in groupby(sorted(row for row in rows if row[1] not in present), itemgetter(0)):
+            ids = [report_id for _, report_id in own]
+            reason = f"the store has {len(ids):,} more from this file, with no id, which may be earlier versions"
+            self._summary.warnings.append(Rejection(source, f"{reason}: `remove {' '.join(ids[:20])}`", skipped=True))
 
     def _conflict(self, report: Report, reason: str) -> None:
         self._summary.conflicts += 1

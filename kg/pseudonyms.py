@@ -1,8 +1,8 @@
 """Replaces the plates and VINs in a data set with keyed pseudonyms."""
 
 import hmac
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Container, Iterator
+from itertools import product
 
 import polars as pl
 
@@ -12,8 +12,7 @@ from queries.datasets.columns import is_attribute
 
 SHORTEST_KEY = 16  # there are few plates, so whoever guesses the key can try them all
 _SHORTEST_NUMBER = 4  # a shorter one would match ordinary words
-_MOST_PIECES = 8  # an Arabic plate is written letter by letter
-_PIECE = re.compile(r"[^\W_]+")
+_SHORTEST_INSIDE = 6  # and a shorter one than this would match by chance within a longer word
 _USERS_WORDS = ("report_id", "damage_id", "line_id", "description", "operation", "brand", "model", "color", "fuel")
 
 
@@ -33,6 +32,7 @@ def pseudonymise(table: pl.DataFrame, reports: pl.DataFrame, key: str, keep: Col
 
     numbers = {compact_key(each) for name in ("registration", "vin") for each in reports[name].drop_nulls().unique()}
     hidden = {number: pseudonym(number) for number in numbers if len(number) >= _SHORTEST_NUMBER}
+    lengths = sorted(set(map(len, hidden)), reverse=True)
     table = table.drop(name for name in free if name not in keep)
     changes = {name: {each: pseudonym(each) for each in _distinct(table, name)} for name in ("registration", "vin")}
     changes["vehicle_id"] = {
@@ -40,7 +40,9 @@ def pseudonymise(table: pl.DataFrame, reports: pl.DataFrame, key: str, keep: Col
         for each in _distinct(table, "vehicle_id")
     }
     for name in {*_USERS_WORDS, *keep}.intersection(table.columns):
-        changes[name] = {each: _scrubbed(each, hidden, marked=name.endswith("_id")) for each in _distinct(table, name)}
+        changes[name] = {
+            each: _scrubbed(each, hidden, lengths, marked=name.endswith("_id")) for each in _distinct(table, name)
+        }
     return table.with_columns(pl.col(name).replace(changed) for name, changed in changes.items())
 
 
@@ -48,16 +50,23 @@ def _distinct(table: pl.DataFrame, name: str) -> list[str]:
     return table[name].drop_nulls().unique().to_list()
 
 
-def _scrubbed(text: str, hidden: dict[str, str], *, marked: bool) -> str:
-    """Replace each run of words that spells a known number. `marked` keeps "AB-1" and "ab 1" apart, as ids need."""
-    pieces = list(_PIECE.finditer(text))
-    keys = [compact_key(piece[0]) for piece in pieces]
+def _scrubbed(text: str, hidden: dict[str, str], lengths: list[int], *, marked: bool) -> str:
+    """Replace whatever spells a known number. `marked` keeps "AB-1" and "ab 1" apart, as ids need."""
     result, done = "", 0
-    for first, piece in enumerate(pieces):
-        for last in reversed(range(first, min(first + _MOST_PIECES, len(pieces)))):
-            if piece.start() >= done and (name := hidden.get("".join(keys[first : last + 1]))):
-                written = text[piece.start() : pieces[last].end()]
-                shape = "".join("a" if each.islower() else "A" if each.isalnum() else each for each in written)
-                mark = hmac.new(b"", shape.encode(), "sha256").hexdigest()[:4] if marked else ""
-                result, done = result + text[done : piece.start()] + name + mark, pieces[last].end()
+    for start, end, number in _numbers_in(text, hidden, lengths):
+        if start >= done:
+            shape = "".join("a" if each.islower() else "A" if each.isalnum() else each for each in text[start:end])
+            mark = hmac.new(b"", shape.encode(), "sha256").hexdigest()[:4] if marked else ""
+            result, done = result + text[done:start] + hidden[number] + mark, end
     return result + text[done:]
+
+
+def _numbers_in(text: str, numbers: Container[str], lengths: list[int]) -> Iterator[tuple[int, int, str]]:
+    keys = [compact_key(letter) for letter in text]
+    compact, places = "".join(keys), [at for at, key in enumerate(keys) for _ in key]
+    for first, length in product(range(len(compact)), lengths):
+        if first + length <= len(compact) and (number := compact[first : first + length]) in numbers:
+            start, end = places[first], places[first + length - 1] + 1
+            is_word = not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())
+            if is_word or length >= _SHORTEST_INSIDE:
+                yield start, end, number

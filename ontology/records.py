@@ -66,6 +66,13 @@ class CostLine(Record, frozen=True):
     attributes: dict[str, str] = {}
 
 
+class Stated(Record, frozen=True):
+    """What the lines of a table or an estimate state."""
+
+    findings: tuple[Finding, ...] = ()
+    cost_lines: tuple[CostLine, ...] = ()
+
+
 class Photo(Record, frozen=True):
     """A photo of a report. `content` is set on the way in, and the store keeps it apart under its digest."""
 
@@ -103,6 +110,8 @@ class Report(Record, frozen=True):
     field_origins: dict[str, Origin] = {}
     findings: tuple[Finding, ...] = ()  # stated in columns, codes or estimate lines
     cost_lines: tuple[CostLine, ...] = ()
+    if_right_hand: Stated | None = None  # those two for a driver on the right, where the store's setting decides
+    bare_dollars: bool = False  # its currency is only a guess from "$"
     photos: tuple[Photo, ...] = ()
     prose: tuple[tuple[int, int], ...] | None = None  # the spans of `text` to extract from; None is all of it
     page_starts: tuple[int, ...] = ()  # the offset in `text` of each page

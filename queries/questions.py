@@ -15,7 +15,8 @@ QUESTION_FOLDER = Path(__file__).with_name("sparql")
 Value = str | bool | float | Decimal | date
 
 # A parameter is a line of its own, `VALUES ?name { "default" }`, so a query runs as it is on any SPARQL engine.
-_PARAMETER = re.compile(r"^([ \t]*VALUES[ \t]+[?$](\w+)[ \t]*)\{[^\n]*\}[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
+_PARAMETER = re.compile(r"^([ \t]*VALUES[ \t]+[?$](\w+)[ \t]*)\{([^\n]*)\}[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 class Question(NamedTuple):
@@ -45,6 +46,18 @@ def parameters_of(sparql: str) -> list[str]:
     return list(dict.fromkeys(match[2] for match in _PARAMETER.finditer(sparql)))
 
 
+def _typed_like(default: str, value: Value) -> str:
+    """Give text, as a command line or a form has it, the datatype of a default that is a number or a date."""
+    if not isinstance(value, str):
+        return literal(value)
+    if _NUMBER.fullmatch(default):
+        if not _NUMBER.fullmatch(value):
+            raise QueryError(f"{value!r} is not a number, and takes the place of {default}.")
+        return value
+    datatype = re.fullmatch(r'"[^"]*"(\^\^\S+)', default)
+    return literal(value) + (datatype[1] if datatype else "")
+
+
 def bind(sparql: str, values: Mapping[str, Value | list[Value]]) -> str:
     """Put values in place of a query's defaults. Each is written as one literal, so it can never act as SPARQL.
 
@@ -57,6 +70,7 @@ def bind(sparql: str, values: Mapping[str, Value | list[Value]]) -> str:
     def bound(match: re.Match[str]) -> str:
         if (given := values.get(match[2])) is None:
             return match[0]
-        return f"{match[1]}{{ {' '.join(map(literal, given if isinstance(given, list) else [given]))} }}"
+        listed = given if isinstance(given, list) else [given]
+        return f"{match[1]}{{ {' '.join(_typed_like(match[3].strip(), value) for value in listed)} }}"
 
     return _PARAMETER.sub(bound, sparql)

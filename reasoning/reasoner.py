@@ -6,7 +6,7 @@ from itertools import islice
 
 from ontology.errors import OntologyError
 from ontology.loader import Ontology
-from ontology.terms import DG, Triple, abbreviate
+from ontology.terms import DG, RDF, Triple, abbreviate
 from reasoning.owl.closure import Closure, Derivation, Schema, storable
 from reasoning.owl.wording import describe_clash
 from reasoning.shacl.batches import Shapes
@@ -77,9 +77,13 @@ class Reasoner:
         if not from_rules:
             return False
         before = len(closure.facts)
+        classes = [triple for triple in from_rules if triple[1] == RDF.type]
+        above = {(node, link, each) for node, link, cls in classes for each in self.ontology.superclasses(cls)[1:]}
+        if above:  # these are left to the axioms, whose proof is plainer
+            closure.add(triple for triple in classes if triple not in above)
         closure.add(from_rules)
-        added = islice(closure.facts.items(), before, None)
-        return any(reason and triple[0][0] != '"' and self.shapes.can_see(triple) for triple, reason in added)
+        added = set(islice(closure.facts, before, None)).difference(from_rules)
+        return any(triple[0][0] != '"' and self.shapes.can_see(triple) for triple in added)
 
 
 def _as_violation(clash: Derivation) -> Violation:

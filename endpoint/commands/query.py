@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from endpoint.console import DEFAULT_STORE, OutputOption, StoreOption, open_graph, output_file, print_table, read_input
+from endpoint.console import (
+    DEFAULT_STORE,
+    OutputOption,
+    StoreOption,
+    open_graph,
+    output_file,
+    print_table,
+    read_input,
+    say,
+)
 from ontology.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,17 +29,7 @@ _RESULT_TYPES = {
     "xml": "application/sparql-results+xml",
 }
 _GRAPH_TYPES = {"json": "application/ld+json", "xml": "application/rdf+xml", "turtle": "text/turtle"}
-_EXPORT_SUFFIXES = {
-    "": "turtle",
-    ".ttl": "turtle",
-    ".json": "jsonld",
-    ".nt": "ntriples",
-    ".nq": "nquads",
-    ".jsonld": "jsonld",
-    ".rdf": "rdfxml",
-    ".owl": "rdfxml",
-    ".xml": "rdfxml",
-}
+_ANSWER_SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".json": "json", ".xml": "xml", ".ttl": "turtle"}
 
 
 @app.command()
@@ -51,7 +50,8 @@ def query(
         Literal["en", "fr", "ar"] | None, typer.Option(help="The language of labels, English by default.")
     ] = None,
     bind: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help='Give text to a line `VALUES ?NAME { "default" }`.')
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help='Give a value to a line `VALUES ?NAME { "default" }`.'),
     ] = None,
     output: OutputOption = None,
     timeout: Annotated[
@@ -65,21 +65,25 @@ def query(
     ] = None,
 ) -> None:
     """Run a SPARQL query or one of the competency questions q1 to q7."""
+    from kg.hints import hints_on
     from kg.querying.engine import QueryEngine
     from kg.querying.jobs import Limits
 
     if any("=" not in pair for pair in bind or ()):
         raise typer.BadParameter("write it as NAME=VALUE", param_hint="--bind")
-    if output and format == "table":
-        raise typer.BadParameter("a file needs a --format other than table", param_hint="--output")
+    chosen = _ANSWER_SUFFIXES.get(output.suffix.lower()) if output and format == "table" else format
+    if not chosen:
+        raise typer.BadParameter(f"end it in {', '.join(_ANSWER_SUFFIXES)}, or give --format", param_hint="--output")
     values = dict(pair.split("=", 1) for pair in bind or ())
     values |= {name: value for name, value in (("key", key), ("lang", lang)) if value is not None}
     text, graph = _query_text(source), open_graph(store)
     graph.engine = QueryEngine(graph.store, Limits(seconds=timeout, services=tuple(allow_service or ())))
-    if format == "table":
-        print_answer(graph.query(text, **values))
+    if chosen == "table":
+        print_answer(answer := graph.query(text, **values))
+        for hint in hints_on(graph, text, answer):
+            say(f"Note: {hint}")
         return
-    wanted = _RESULT_TYPES.get(format), _GRAPH_TYPES.get(format)
+    wanted = _RESULT_TYPES.get(chosen), _GRAPH_TYPES.get(chosen)
     content, media_type = graph.query_bytes(text, wanted[0] or "text/csv", wanted[1] or "text/turtle", values)
     if media_type.partition(";")[0] not in wanted:
         fitting = _GRAPH_TYPES if wanted[0] else _RESULT_TYPES
@@ -134,8 +138,10 @@ def export(
     output: OutputOption = None,
 ) -> None:
     """Write the graph as RDF."""
-    if not (chosen := format or _EXPORT_SUFFIXES.get(output.suffix.lower() if output else "")):
-        endings = ", ".join(filter(None, _EXPORT_SUFFIXES))
+    from kg.export import SUFFIXES
+
+    if not (chosen := format or SUFFIXES.get(output.suffix.lower() if output else "")):
+        endings = ", ".join(filter(None, SUFFIXES))
         raise typer.BadParameter(
             f"end it in {endings}, or give --format. `dataset` writes tables.", param_hint="--output"
         )

@@ -1,6 +1,5 @@
 """Reads the labels that Gulf and Maghreb forms print twice, such as "Plate No / رقم اللوحة", as one."""
 
-import dataclasses
 import re
 
 from extractors.readers.layout import Cell, Layout
@@ -27,13 +26,7 @@ def with_single_labels(layout: Layout, vocabulary: Vocabulary) -> Layout:
     """Give the layout with one half of each such label blanked, so that all offsets hold."""
     if not _ARABIC.search(layout.text):
         return layout
-    letters, lines = list(layout.text), []
-    for line in layout.lines:
-        cells = [_with_single_label(cell, vocabulary) for cell in line.cells]
-        for old, new in zip(line.cells, cells, strict=True):
-            letters[old.start : old.end] = new.text.rjust(new.end - old.start).ljust(len(old.text))
-        lines.append(line._replace(cells=tuple(cells)))
-    return dataclasses.replace(layout, text="".join(letters), lines=lines)
+    return layout.keeping([[_with_single_label(cell, vocabulary) for cell in line.cells] for line in layout.lines])
 
 
 def _with_single_label(cell: Cell, vocabulary: Vocabulary) -> Cell:

@@ -7,12 +7,12 @@ from extractors.readers.context import Context
 from extractors.readers.keys import pairs_in
 from extractors.readers.layout import Cell, Layout, LayoutWriter, Line, Word
 from extractors.readers.sections import without_running_heads
+from extractors.readers.sheets import IDENTIFYING
 from extractors.readers.tables import Cells
 from extractors.readers.values import ValueReader
 from extractors.readers.vocabulary import squash
 
 _HEAD = 12  # lines at the top of a page
-_NAMES_A_CAR = ("id", "claim_number", "registration", "vin")
 
 
 def rows_of_cars(layout: Layout, context: Context) -> Iterator[Cells]:
@@ -39,7 +39,7 @@ def rows_of_cars(layout: Layout, context: Context) -> Iterator[Cells]:
 
 def _is_header(names: list[str], context: Context) -> bool:
     is_form = any(":" in name for name in names)
-    return not is_form and context.names.field_of(names[0]) in _NAMES_A_CAR and context.names.score(names) > 1
+    return not is_form and context.names.field_of(names[0]) in IDENTIFYING and context.names.score(names) > 1
 
 
 def documents_in(layout: Layout, context: Context) -> list[Layout]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from extractors.readers.bilingual import bilingual_halves
 from extractors.readers.codes import CODE_COLUMNS
@@ -24,13 +23,15 @@ CONTENT = NAMES_A_LINE | {"text", "cost", "total", *SHARES}
 
 _REPEATABLE = frozenset({"text", "damage", "photos", "code", "place", "currency"})
 _KEPT_AS_WRITTEN = frozenset({"line", "part_number", "discount"})
+_FIRST_WINS = ("date", "price")
 _MEASURED = frozenset({"cost", "total", "price", "mileage"})
 _PER_HOUR = dict.fromkeys(("unit_price", "hourly_rate"), "hourly_rate")
 _IN_HOURS = {f"{work}_{unit}": f"{work}_hours" for work in ("labour", "paint") for unit in ("cost", "hours")}
 _BRACKETS = re.compile(r"[(\[].*")
 
 
-class Column(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class Column:
     name: str
     field: str
     rank: int
@@ -148,13 +149,17 @@ class ColumnNames:
         """Give each field to the column that names it most surely."""
         chosen: dict[int, tuple[int, str]] = {}
         holders: dict[str, int] = {}
-        for rank, at, meant in sorted(self._claims(names), key=lambda claim: claim[:2]):
+        is_net = [stated_in(self._vocabulary, name).get("tax_basis") == "net" for name in names]
+        for rank, at, meant in sorted(self._claims(names), key=lambda claim: (claim[0], is_net[claim[1]], claim[1])):
             field = "total" if meant == "cost" and at < shared else meant
             rival = holders.get(field)
             if at in chosen or (rival is not None and _yields(field, rank, chosen[rival][0])):
                 continue
             if rival is not None and field not in _REPEATABLE:
-                if rank == AMBIGUOUS or field in _KEPT_AS_WRITTEN:
+                if rank == AMBIGUOUS or field in _KEPT_AS_WRITTEN or (field in _FIRST_WINS and rank != MAPPED):
+                    continue
+                bases = [stated_in(self._vocabulary, names[each]).get("tax_basis") for each in (rival, at)]
+                if bases == ["gross", "net"] and rank != MAPPED:
                     continue
                 raise InputError(
                     f"the columns {names[rival]!r} and {names[at]!r} both hold the {field}: "
@@ -175,7 +180,7 @@ class ColumnNames:
         if "part" in surest | preferred:
             preferred |= {"damage"} - surest
             preferred |= set() if surest & {"cost", "unit_price"} else {"unit_price"}
-        if "claim_number" in surest:
+        if "claim_number" in surest or "part" not in surest | preferred:
             preferred.add("cost")  # an "Estimate" is then an amount, and not the report's number
         if "hourly_rate" in surest:
             in_hours = [(AMBIGUOUS, "labour_hours")]  # what "Labour" holds beside "Labour rate"

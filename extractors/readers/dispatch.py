@@ -10,14 +10,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from extractors.readers import bundles, files, objects, photos, tables
-from extractors.readers.columns import NAMES_A_LINE, ColumnNames, Header
+from extractors.readers.columns import ColumnNames
 from extractors.readers.context import Context
 from extractors.readers.documents import read_document
-from extractors.readers.fields import as_text
-from extractors.readers.layout import Layout, LayoutWriter, layout_of_text, tidy
+from extractors.readers.layout import Layout, layout_of_text, tidy
 from extractors.readers.options import ReadOptions
 from extractors.readers.rows import RowReader
-from extractors.readers.vocabulary import AMBIGUOUS, Vocabulary
+from extractors.readers.sheets import IDENTIFYING, read_table, read_workbook, within
+from extractors.readers.vocabulary import Vocabulary
 from ontology.errors import DamageGraphError, InputError
 from ontology.formats import FORMATS
 from ontology.loader import Ontology
@@ -52,7 +52,6 @@ _TO_CONVERT = {
 _ARCHIVES = (".zip", ".gz", ".7z", ".rar", ".tar")
 _LITTER = ("thumbs.db", "desktop.ini", "__macosx")
 _STORE_MARK = "catalog.sqlite"
-_NAMES_A_REPORT = frozenset({"id", "claim_number", "registration", "vin", "brand", "model", "vehicle", "date"})
 
 
 def report_from_fields(fields: Mapping[str, Any], ontology: Ontology, options: ReadOptions | None = None) -> Report:
@@ -177,7 +176,7 @@ class _FileReader:
             source = printable(self._path.resolve())
             for result in self._read():
                 is_empty = False
-                result = result if result.where.startswith(name) else _within(name, result)
+                result = result if result.where.startswith(name) else within(name, result)
                 yield replace(result, source=source) if isinstance(result, Report) else result
             if is_empty:
                 yield Rejection(name, "the file holds no report: it is empty, or has nothing under its header")
@@ -202,7 +201,7 @@ class _FileReader:
         if suffix in _DELIMITED:
             return self._table(tables.find_table(tables.delimited(path, options), context.names))
         if suffix in _WORKBOOKS:
-            return self._workbook()
+            return read_workbook(path, context, self._photo_folder)
         if suffix in _TEXTS:
             return self._text()
         if suffix in FORMATS:
@@ -221,56 +220,7 @@ class _FileReader:
         raise InputError(f"{suffix} files are not read: {advice}")
 
     def _table(self, table: tables.Table | None) -> Iterable[Report | Rejection]:
-        if table is None:
-            raise InputError(
-                f"none of its first {tables.HEADER_WITHIN} rows is a header with a text, damage or cost column: "
-                "name one, as in --column 'NAME=text'"
-            )
-        if self._lists_reports(self._context.names.header(table.names)):
-            return RowReader(self._context, table.rows, self._photo_folder).reports()
-        writer, last = LayoutWriter(), 0
-        for number, values, problem in table.grid():
-            if problem or len(writer.layout.lines) > files.MAX_LINES:
-                raise InputError(
-                    f"row {number}: {problem}"
-                    if problem
-                    else f"it has no id column, and one report has at most {files.MAX_LINES:,} lines"
-                )
-            if any(texts := [as_text(value) for value in values]):
-                writer.add_row(texts, after_gap=number > last + 1)
-                last = number
-        return [read_document(writer.finish(), self._context)]
-
-    def _lists_reports(self, header: Header) -> bool:
-        """Tell a table of reports from the lines of one, such as an estimate made in a spreadsheet."""
-        is_priced = bool(header.fields & {"quantity", "unit_price"})
-        names = [column for column in header.columns if column.field in _NAMES_A_REPORT]
-        return "part" not in header.fields or any(column.rank < AMBIGUOUS or not is_priced for column in names)
-
-    def _workbook(self) -> Results:
-        grids = tables.sheets(self._path, self._context.options)
-        found = {name: tables.find_table([grid], self._context.names) for name, grid in grids.items()}
-        if not any(found.values()):
-            self._table(None)
-        details = {name for name, table in found.items() if table and self._has_details(table)}
-        for name, table in found.items():
-            where = f"sheet {name}" if len(found) > 1 else ""
-            if table is None:
-                if any(any(map(as_text, cells.values)) for cells in grids[name]()):
-                    yield Rejection(where, "passed over, because it has no text, damage or cost column", skipped=True)
-                continue
-            if details and name not in details:
-                reason = "passed over, because it looks like a summary of the other sheets: name it with --sheet"
-                yield Rejection(where, reason, skipped=True)
-                continue
-            try:
-                yield from (_within(where, result) for result in self._table(table))
-            except InputError as error:
-                yield Rejection(where, str(error))
-
-    def _has_details(self, table: tables.Table) -> bool:
-        fields = {self._context.names.field_of(name, table.names) for name in table.names}
-        return not fields.isdisjoint({"id", "claim_number", "registration", "vin", "text", *NAMES_A_LINE})
+        return read_table(table, self._context, self._photo_folder)
 
     def _text(self) -> Iterable[Report | Rejection]:
         """Read one report, or a table if the file is one: spreadsheets save "Unicode text" under this name."""
@@ -287,7 +237,7 @@ class _FileReader:
         return bool(
             first
             and len(first.values) > 1
-            and fields & {"id", "claim_number", "registration", "vin"}
+            and fields & IDENTIFYING
             and table.score * 3 >= len(table.names)
             and not fields & {"quantity", "unit_price"}
         )
@@ -323,10 +273,6 @@ class _FileReader:
             return replace(read_document(layout, self._context), where=where)
         except InputError as error:
             return Rejection(where, str(error))
-
-
-def _within(outer: str, result: Report | Rejection) -> Report | Rejection:
-    return replace(result, where=", ".join(filter(None, (outer, result.where))))
 
 
 def printable(path: Path) -> str:

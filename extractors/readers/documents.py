@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from extractors.readers import phrases
+from extractors.readers.asides import without_asides
 from extractors.readers.bilingual import with_single_labels
 from extractors.readers.context import Context
 from extractors.readers.fields import Fields, qualifiers, vehicle_named
@@ -16,8 +17,9 @@ from extractors.readers.sections import NOT_FINDINGS, legal_sentences, sections_
 from extractors.readers.totals import charges_labour_apart, settle
 from extractors.readers.values import Value, ValueReader, chosen, own_values
 from extractors.readers.vocabulary import Vocabulary, tokens_of
+from extractors.text.everyday import commonness, detect_language
 from ontology.errors import InputError
-from ontology.records import CostLine, Finding, Report, Side
+from ontology.records import CostLine, Finding, Report, Side, Stated
 from ontology.terms import DG
 
 Spans = list[tuple[int, int]]
@@ -27,12 +29,12 @@ def read_document(printed: Layout, context: Context) -> Report:
     if not printed.lines and not printed.photos:
         raise InputError(printed.warnings[0] if printed.warnings else "the file has no text")
     vocabulary = context.vocabulary
-    layout = with_single_labels(printed, vocabulary)
+    layout = without_asides(with_single_labels(printed, vocabulary), vocabulary)
     if _is_credit_note(layout, vocabulary):
         raise InputError("it is a credit note, and would count a repair twice: ingest the invoice that replaces it")
     lines = without_running_heads(layout)
     sections = list(sections_of(layout, lines, vocabulary))
-    reader = ValueReader(layout, context, _usual_date_order(layout, vocabulary))
+    reader = ValueReader(layout, context, _usual_date_order(layout))
     tables = tables_in(layout, lines, context, reader)
     in_tables = {at for table in tables for at in table.lines}
     tables = [table for table in tables if sections[table.header.first] not in ("prior", "third_party")]
@@ -56,9 +58,15 @@ def read_document(printed: Layout, context: Context) -> Report:
             layout.text, prose, [hole for span in prose for hole in legal_sentences(layout, *span, vocabulary)]
         )
     coded = [item for item in context.codes.find(layout.text) if _covers(prose, item)] if context.codes else []
-    side = context.defaults.get("driver_side", "left")
-    findings, cost_lines = _read_lines(tables, coded, context, side, labour_apart=charges_labour_apart(sums))
-    bill = settle(layout, tables, cost_lines, sums)
+    bills = {}
+
+    def stated_for(side: Side) -> Stated:
+        findings, cost_lines = _read_lines(tables, coded, context, side, labour_apart=charges_labour_apart(sums))
+        bills[side] = settle(layout, tables, cost_lines, sums)
+        return Stated(tuple(findings), tuple(bills[side].lines))
+
+    stated = context.lines({}, [*coded, *(item for table in tables for item in table.items)], stated_for)
+    bill = next(iter(bills.values()))
 
     warnings = [
         *layout.warnings,
@@ -72,13 +80,13 @@ def read_document(printed: Layout, context: Context) -> Report:
         "prose": None if is_all_prose else tuple(prose),
         "page_starts": tuple(layout.page_starts),
         "field_origins": origins | bill.origins,
-        "findings": tuple(findings),
-        "cost_lines": tuple(bill.lines),
         "photos": tuple({photo.digest: photo for photo in layout.photos}.values()),
         "warnings": tuple(dict.fromkeys(warnings)),
         "document": layout.document,
     }
-    return context.report(_announced_currency(layout, vocabulary) | fields | bill.fields | content, bill.attributes)
+    return context.report(
+        _announced_currency(layout, vocabulary) | fields | bill.fields | stated | content, bill.attributes
+    )
 
 
 def _read_lines(
@@ -115,12 +123,10 @@ def _announced_currency(layout: Layout, vocabulary: Vocabulary) -> Fields:
     return {}
 
 
-def _usual_date_order(layout: Layout, vocabulary: Vocabulary) -> str | None:
-    """Give "dmy" for a form whose keys are French or Arabic. English is written both ways."""
-    keys = vocabulary.keys.scan(tokens_of(layout.text, 0, 5000))
-    languages = [{each.lang for each in vocabulary.keys.meanings(layout.text[key.start : key.end])} for key in keys]
-    foreign = sum(not found & {"en", None} for found in languages)
-    return "dmy" if foreign >= 2 and foreign > 2 * sum(found <= {"en", None} for found in languages) else None
+def _usual_date_order(layout: Layout) -> str | None:
+    """Give "dmy" for a document in French or Arabic. English is written both ways."""
+    lang = detect_language(commonness(token.word) for token in tokens_of(layout.text, 0, 2000))
+    return "dmy" if lang in ("fr", "ar") else None
 
 
 def _vehicle_lines(layout: Layout, lines: Sequence[Line], vocabulary: Vocabulary) -> Iterator[Value]:
@@ -154,7 +160,7 @@ def _prose(layout: Layout, lines: Sequence[Line], taken: Sequence[tuple[Span, Sp
     for line in lines:
         is_next = spans and not re.search(r"\w", layout.text[spans[-1][1] : line.start])
         spans.append((spans.pop()[0] if is_next else line.start, line.end))
-    holes: Spans = []
+    holes = [(start, end) for start, end in layout.blanked if end - start > 1]  # more than the tab between two cells
     for key, value in taken:
         holes += [(key.start, value.end)] if key.line is value.line else [key[1:], value[1:]]
     return _less(layout.text, spans, holes)

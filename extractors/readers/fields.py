@@ -12,7 +12,7 @@ from extractors.readers.files import check_length
 from extractors.readers.options import ReadOptions
 from extractors.readers.phrases import hits_in
 from extractors.readers.vocabulary import AMBIGUOUS, Keywords, Vocabulary, tokens_of
-from extractors.text.folding import fold
+from extractors.text.folding import fold, is_arabic
 from extractors.text.labels import Fit
 from ontology.errors import InputError
 from ontology.loader import Ontology
@@ -168,6 +168,17 @@ def vehicle_named(ontology: Ontology, text: str) -> Fields:
     found: Fields = {"brand": ontology.label(brand)} | ({"model": ontology.label(models[0])} if models else {})
     years = [year for year in _YEAR.findall(text) if year != found.get("model")]
     return found | ({"year": int(years[0])} if len(years) == 1 else {})
+
+
+def is_model_year(field: str, name: str, text: str) -> bool:
+    """In Arabic, a car's "model" is often its year."""
+    return field == "model" and is_arabic(name) and bool(_YEAR.fullmatch(fold(text)))
+
+
+def is_dollar(currency: str) -> bool:
+    from babel.numbers import get_currency_name
+
+    return "Dollar" in get_currency_name(currency, locale="en")
 
 
 def read_field(field: str, typed: str, ontology: Ontology) -> Fields:

@@ -172,13 +172,15 @@ class ItemReader:
         section = phrases.part_named(self._vocabulary, item.section.replace("&", ",").replace("/", ",").split(",")[0])
         section = section if section.parts else phrases.PartName()
         parts, confidence = name.parts, _SURE if name.sure else _GUESSED
+        zone = phrases.concepts_in(ontology, item.words.get("place", ""), "CarParts", Fit.EXACT)
         if "part" not in item.words:
             loss = self._loss(item)
-            zone = phrases.concepts_in(ontology, item.words.get("place", ""), "CarParts", Fit.EXACT)
             parts = tuple(ontology.objects(loss, DG.statesPart)) if loss else name.parts if name.sure else zone
             parts, confidence = parts or (OCD.CarBody,), _SURE
         elif section.parts and (not name.sure or (name.generic and not self._is_within(parts[0], section.parts[0]))):
             parts, confidence = section.parts, _FROM_SECTION
+        elif not parts and zone:
+            parts, confidence = zone, _SURE
         elif item.medium == "estimate" and parts == (DG.Piece,):
             parts = ()
         stated = phrases.positions_in(ontology, item.words.get("place", ""), next(iter(parts), None))

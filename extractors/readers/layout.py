@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from extractors.readers.fields import plain_characters
@@ -68,11 +68,27 @@ class Layout:
     photos: list[Photo] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     document: bytes | None = None
+    blanked: list[tuple[int, int]] = field(default_factory=list)
 
     def origin(self, line: Line, start: int, end: int) -> Origin:
         """Give a span with its page and box, if the document has pages."""
         boxes = boxes_in(line, start, end)
         return Origin(start, end, line.page if self.page_starts else None, around(boxes) if boxes else None)
+
+    def keeping(self, kept: Sequence[Sequence[Cell]]) -> "Layout":
+        """Give the layout with only these cells on each line. The rest of the text is blanked, so that offsets hold."""
+        letters, lines, blanked = list(self.text), [], list(self.blanked)
+        for line, cells in zip(self.lines, kept, strict=True):
+            if tuple(cells) != line.cells:
+                edges = [line.start, *(edge for cell in cells for edge in (cell.start, cell.end)), line.end]
+                blanked += zip(edges[::2], edges[1::2], strict=True)
+                letters[line.start : line.end] = " " * (line.end - line.start)
+                for cell in cells:
+                    letters[cell.start : cell.end] = cell.text
+                for cell in cells[1:]:
+                    letters[cell.start - 1] = "\t"
+            lines += [line._replace(cells=tuple(cells))] if cells else []
+        return replace(self, text="".join(letters), lines=lines, blanked=blanked)
 
 
 class LayoutWriter:

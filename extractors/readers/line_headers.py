@@ -10,9 +10,10 @@ from extractors.readers.columns import ATTRIBUTE, MAPPED, with_line_price
 from extractors.readers.context import Context
 from extractors.readers.conventions import NUMBER_FIELDS
 from extractors.readers.layout import Cell, Line
-from extractors.readers.phrases import part_named
+from extractors.readers.phrases import TICKS, is_name_of, part_named
 from extractors.readers.vocabulary import AMBIGUOUS, tokens_of
 
+TICKED = "ticked"  # the field of a column that is named after a damage
 _ROWS_TO_LEARN_FROM = 60
 _PRICE = re.compile(r"[$£€] ?\d[\d ,.]*|\d[\d ,.]*(?:[.,]\d\d| ?[$£€]| [A-Z]{3})")
 
@@ -32,7 +33,7 @@ class LineHeader(NamedTuple):
 
     @property
     def fields(self) -> set[str]:
-        return {column.field for column in self.columns} - {ATTRIBUTE}
+        return {"damage" if column.field == TICKED else column.field for column in self.columns} - {ATTRIBUTE}
 
     def sort(self, line: Line) -> dict[LineColumn, list[Cell]]:
         """Put each cell of a row in the column that it overlaps most, or is nearest to."""
@@ -41,7 +42,7 @@ class LineHeader(NamedTuple):
         found: dict[LineColumn, list[Cell]] = {}
         for cell in line.cells:
             for piece in [cell] if line.is_table_row or len(line.cells) == 1 else self._pieces(cell):
-                if any(map(str.isalnum, piece.text)):
+                if any(map(str.isalnum, piece.text)) or piece.text in TICKS:
                     found.setdefault(self._column_of(piece), []).append(piece)
         return found
 
@@ -99,8 +100,10 @@ def price_list_at(lines: Sequence[Line], at: int, context: Context) -> LineHeade
 def is_row_of_labels(line: Line, context: Context) -> bool:
     if len(line.cells) < 2 or _has_values(line):
         return False
-    known = sum(bool(_meanings(piece.text, context)) for cell in line.cells for piece in _labels_in(cell, context))
-    return known >= max(2, len(line.cells) / 3)
+    pieces = (piece for cell in line.cells for piece in _labels_in(cell, context))
+    known = [meanings[0][1] for piece in pieces if (meanings := _meanings(piece.text, context))]
+    known = [field for field in known if field != TICKED or known.count(TICKED) > 1]
+    return len(set(known)) > 1 and len(known) >= len(line.cells) / 3
 
 
 def _has_values(line: Line) -> bool:
@@ -111,7 +114,8 @@ def _meanings(name: str, context: Context) -> list[tuple[int, str]]:
     """Give the fields of a line that a name may mean. In a table of lines, "Total" is the line's cost."""
     of_lines = context.vocabulary.line_fields.terms
     found = [(rank, "cost" if field == "total" else field) for rank, field in context.names.meanings(name, ())]
-    return [(rank, field) for rank, field in found if field in of_lines or field == "cost" or rank == MAPPED]
+    found = [(rank, field) for rank, field in found if field in of_lines or field == "cost" or rank == MAPPED]
+    return found or [(AMBIGUOUS, TICKED)] * is_name_of(context.vocabulary.ontology, name, "Damage")
 
 
 def _labels_in(cell: Cell, context: Context) -> list[Cell]:
@@ -146,9 +150,12 @@ def _columns(names: list[Cell], context: Context) -> tuple[LineColumn, ...]:
     chosen: dict[int, tuple[int, str]] = {}
     # Of two amounts, such as before and after a discount, the later is what the line comes to.
     for rank, at, field in sorted(claims, key=lambda claim: (claim[0], -claim[1] if claim[2] == "cost" else claim[1])):
-        if at not in chosen and all(field != taken for _, taken in chosen.values()):
+        if at not in chosen and (field == TICKED or all(field != taken for _, taken in chosen.values())):
             chosen[at] = (rank, field)
     chosen = with_line_price(chosen)
+    ticked = [at for at, (_, field) in chosen.items() if field == TICKED]
+    if len(ticked) < 2:  # or it may be a row about one damage
+        chosen = {at: claim for at, claim in chosen.items() if at not in ticked}
     return tuple(
         LineColumn(name.text, *chosen.get(at, (AMBIGUOUS, ATTRIBUTE)), name.left, name.right)
         for at, name in enumerate(names)

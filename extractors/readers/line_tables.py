@@ -13,7 +13,7 @@ from extractors.readers.fields import Fields, qualifiers
 from extractors.readers.files import MAX_LINES
 from extractors.readers.items import Item
 from extractors.readers.layout import Cell, Layout, Line
-from extractors.readers.line_headers import LineColumn, LineHeader, header_at, is_row_of_labels, price_list_at
+from extractors.readers.line_headers import TICKED, LineColumn, LineHeader, header_at, is_row_of_labels, price_list_at
 from extractors.readers.sum_rows import is_subtotal, says_total
 from extractors.readers.values import ValueReader
 from extractors.readers.vocabulary import AMBIGUOUS, tokens_of
@@ -74,6 +74,7 @@ class _TableReader:
         self._values = values
         self._table = LineTable(header, lines=set(range(header.first, header.end)))
         self._is_numbered = False
+        self._has_ticks = any(column.field == TICKED for column in header.columns)
         self._page = 0  # of the last row
         self.section = ""
         self.earlier: list[Item] = []  # the rows of the same table on the pages before
@@ -145,6 +146,7 @@ class _TableReader:
         """Read a line as a row. Give None if it has words where numbers belong."""
         item = Item(medium="table" if "damage" in self._table.header.fields else "estimate")
         described: list[Cell] = []
+        ticks: list[str] = []
         for column, found in cells.items():
             text, name = " ".join(cell.text for cell in found), column.field
             if name in NUMBER_FIELDS:
@@ -158,6 +160,10 @@ class _TableReader:
                 number = found[0].text if name == "line" and found[0].text.isdecimal() else ""
                 item.attributes |= {"line": number} if number else {}
                 described += found[bool(number) :]
+            elif name == TICKED:
+                if not self._is_mark(text):
+                    return None
+                ticks += [f"{column.name} {text}"] * phrases.is_ticked(self._vocabulary, text)
             elif self._vocabulary.is_blank(text) or name == IGNORE:
                 continue
             elif name == ATTRIBUTE or name in _KEPT_AS_WRITTEN:
@@ -170,7 +176,17 @@ class _TableReader:
         elif "part_number" in item.attributes and not re.search(r"\d", item.attributes["part_number"]):
             item.words["part"] = item.attributes.pop("part_number")  # a charge that is set apart from the descriptions
             item.origins["part"] = self._layout.origin(line, line.start, line.end)
+        if self._has_ticks and phrases.part_named(self._vocabulary, item.words.get("part", "")).parts:
+            item.words["damage"] = ", ".join(ticks)
         return item
+
+    def _is_mark(self, text: str) -> bool:
+        words = self._vocabulary
+        return (
+            len(text) < 3
+            or words.is_blank(text)
+            or bool(words.answers.named(text) or phrases.severity_in(words.ontology, text))
+        )
 
     def _number(self, item: Item, column: LineColumn, text: str) -> bool:
         if not NUMBER.search(text):

@@ -11,14 +11,16 @@ from extractors.text.labels import Fit
 from extractors.text.lexicon import Hit, Lexicon, head_of
 from extractors.text.tokens import PHRASE_PIECE
 from ontology.loader import Ontology
-from ontology.places import axes_of
+from ontology.places import axes_of, position_words
 from ontology.records import EntityKind, Severity
 from ontology.terms import DG, OCD, RDF, Term, literal, text_of
 
+TICKS = "✓✔✗✘☑☒●"
 _BRACKETS = re.compile(r"\([^)]*\)?")
 _REFERENCE = re.compile(r"\S*(?:\d[A-Za-z]+\d|[A-Za-z]\d\d)\S*")  # the R of 215/55R17 is no place
 _JOINS = (["&"], ["+"], ["/"], ["and"])
-_LIST_BREAK = re.compile(r"[+&,]| / | (?:and|et) ", re.IGNORECASE)
+_LIST_SIGN = re.compile(r"[+&,;|،\n]| / |(?<=\w{3})/(?=\w\w)")
+_NOUGHT = re.compile(r"0*[.,]?0*|n", re.IGNORECASE)
 _SHORTEST_STUMP = 4
 _LONGEST_PHRASE = 300
 
@@ -91,6 +93,12 @@ def positions_in(ontology: Ontology, phrase: str, part: Term | None = None) -> t
     return tuple(max(_concepts_of(hit), key=partial(likelihood, hit)) for hit in hits)
 
 
+@lru_cache(maxsize=20_000)
+def names_a_seat(ontology: Ontology, phrase: str) -> bool:
+    words = (word for position in positions_in(ontology, phrase) for word in position_words(ontology, position))
+    return not {"driver", "passenger"}.isdisjoint(words)
+
+
 def readings_of_place(ontology: Ontology, cell: str) -> list[Term]:
     """List the positions that a cell may name, if it holds one label and nothing else."""
     whole = ("Place", 0, len(_pieces(cell)))
@@ -149,9 +157,7 @@ def part_named(vocabulary: Vocabulary, description: str) -> PartName:
     ):
         phrase = f"{phrase[: work.start]} {phrase[work.end :]}"  # the strip of "strip and refit" is no part
     bracketed = [words for words in _BRACKETS.findall(description) if is_all_labels(ontology, words)]
-    joins = [cue for cue in vocabulary.line_cues.scan(tokens_of(phrase)) if cue.meaning.value == "and"]
-    edges = [0, *(edge for join in joins for edge in (join.start, join.end)), len(phrase)]
-    pieces = [phrase[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    pieces = _cut_at_and(vocabulary, phrase)
     heads = [head for piece in pieces for head in _heads(ontology, piece)]
     completed = _head(ontology, _completed(ontology, phrase)) if not heads else None
     parts = tuple(dict.fromkeys(head.concept for head in ([completed] if completed else heads)))
@@ -161,15 +167,48 @@ def part_named(vocabulary: Vocabulary, description: str) -> PartName:
         is_generic(ontology, head.concept) or vocabulary.line_cues.named(head.entries[0].label) == "generic"
         for head in heads
     )
-    return PartName(parts, positions, sure, generic, listed=bool(joins) or "&" in phrase or "+" in phrase)
+    return PartName(parts, positions, sure, generic, listed=len(pieces) > 1 or bool(re.search("[&+/]", phrase)))
 
 
 @lru_cache(maxsize=20_000)
 def listed_parts(vocabulary: Vocabulary, description: str) -> list[str]:
-    """Cut a list of parts that each have a place. Those of "front door and wing" share one."""
-    pieces = _LIST_BREAK.split(description[:_LONGEST_PHRASE])
+    """Cut a list of parts where they share no place: "front door and wing" do, "front bumper and roof" do not."""
+    pieces = pieces_of_list(vocabulary, description)
     names = [part_named(vocabulary, piece) for piece in pieces] if len(pieces) > 1 else []
-    return pieces if all(name.sure and name.positions for name in names) else [description]
+    if not names or not all(name.sure for name in names):
+        return [description]
+    takes_a_place = [bool(vocabulary.ontology.inherited(name.parts[0], DG.pairedAlong)) for name in names]
+    groups, is_placed = [pieces[0]], bool(names[0].positions)
+    for at, name in enumerate(names[1:], 1):
+        if takes_a_place[at] and takes_a_place[at - 1] and not (is_placed and name.positions):
+            groups[-1] += f", {pieces[at]}"
+            is_placed |= bool(name.positions)
+        else:
+            groups.append(pieces[at])
+            is_placed = bool(name.positions)
+    return groups if len(groups) > 1 else [description]
+
+
+def pieces_of_list(vocabulary: Vocabulary, text: str) -> list[str]:
+    pieces = (piece for each in _LIST_SIGN.split(text[:_LONGEST_PHRASE]) for piece in _cut_at_and(vocabulary, each))
+    return list(filter(str.strip, pieces))
+
+
+def _cut_at_and(vocabulary: Vocabulary, phrase: str) -> list[str]:
+    joins = [cue for cue in vocabulary.line_cues.scan(tokens_of(phrase)) if cue.meaning.value == "and"]
+    edges = [0, *(edge for join in joins for edge in (join.start, join.end)), len(phrase)]
+    return [phrase[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def is_name_of(ontology: Ontology, phrase: str, kind: EntityKind) -> bool:
+    """Say whether a phrase names a part, or a damage, and is nothing but labels."""
+    return bool(concepts_in(ontology, phrase, kind, Fit.EXACT)) and is_all_labels(ontology, phrase)
+
+
+def is_ticked(vocabulary: Vocabulary, cell: str) -> bool:
+    """Say whether a cell under the name of a damage says that it is there."""
+    is_empty = _NOUGHT.fullmatch(cell) or (vocabulary.is_blank(cell) and cell not in TICKS)
+    return not is_empty and bool(asserted(vocabulary, cell))
 
 
 def is_generic(ontology: Ontology, part: Term) -> bool:
@@ -178,7 +217,7 @@ def is_generic(ontology: Ontology, part: Term) -> bool:
 
 def _heads(ontology: Ontology, phrase: str) -> list[Hit]:
     """Read commas: "hood, roof" is a list, but "wheel, alloy" and "mirror, body coloured" are one part each."""
-    first, *others = re.split(r"[,+&]| / ", phrase)
+    first, *others = _LIST_SIGN.split(phrase)
     head = _head(ontology, first)
     if not head or head.fit > Fit.RESPELLED or is_generic(ontology, head.concept):
         return list(filter(None, [_head(ontology, phrase)]))

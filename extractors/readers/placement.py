@@ -93,11 +93,15 @@ def _in_reading_order(group: list[Placed]) -> list[Placed]:
         list(run) for _, run in groupby(joined, lambda word: word.text.isascii() and any(map(str.isalnum, word.text)))
     ]
     if _reads_leftwards(group):
-        return [word for run in runs[::-1] for word in (run[::-1] if _arabic_at(run) else run)]
+        return [word for run in runs[::-1] for word in (run if _is_latin(run) else run[::-1])]
     for run in runs:  # the signs around an Arabic phrase belong to the line, and keep their place
         if at := _arabic_at(run):
             run[at[0] : at[-1] + 1] = run[at[0] : at[-1] + 1][::-1]
     return [word for run in runs for word in run]
+
+
+def _is_latin(run: list[Placed]) -> bool:
+    return any(re.search("[A-Za-z]", word.text) for word in run)
 
 
 def _arabic_at(words: list[Placed]) -> list[int]:

@@ -1,21 +1,21 @@
 """Makes reports of a table's rows. A row is a report, or one damage or cost line of a report."""
 
 import re
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from functools import partial
 
 from msgspec.structs import replace
 
 from extractors.readers import phrases
+from extractors.readers.cells import CellReader
 from extractors.readers.codes import CODE_COLUMNS
-from extractors.readers.columns import ATTRIBUTE, IGNORE, SHARES, Column, Header
+from extractors.readers.columns import ATTRIBUTE, SHARES, Column, Header
 from extractors.readers.context import Context
-from extractors.readers.conventions import NUMBER, NUMBER_FIELDS, AmbiguousError, Conventions, number_readings
-from extractors.readers.fields import FieldReader, Fields, as_text
+from extractors.readers.conventions import NUMBER_FIELDS
+from extractors.readers.fields import LIKELY_CURRENCY, Fields, as_text, is_dollar
 from extractors.readers.files import MAX_LINES, check_length
 from extractors.readers.free_text import fields_in_text
 from extractors.readers.grouping import RowGroups
@@ -25,10 +25,10 @@ from extractors.readers.place_cells import PlaceCells
 from extractors.readers.sum_rows import SUMS, is_footer, is_subtotal, looks_like_a_sum
 from extractors.readers.survey import Survey, without_repeats
 from extractors.readers.tables import Row
-from extractors.readers.vocabulary import AMBIGUOUS, LABEL
 from extractors.readers.wide import rows_of_lines
+from extractors.text.labels import Fit
 from ontology.errors import InputError
-from ontology.records import Origin, Rejection, Report
+from ontology.records import Origin, Rejection, Report, Side, Stated
 
 _IDENTITIES = (("id",), ("claim_number",), ("vin", "date"), ("registration", "date"))
 _NAMING = frozenset(names[0] for names in _IDENTITIES)
@@ -63,8 +63,7 @@ class RowReader:
         self._vocabulary = context.vocabulary
         self._rows = rows
         self._photos = photos
-        conventions = Conventions(context.options, lambda: ((column.field, text) for column, text in self._written()))
-        self._fields = FieldReader(context.vocabulary, conventions)
+        self._cells = CellReader(context, self._written)
         self._places = PlaceCells(context.vocabulary.ontology, self._written)
         self._survey = Survey(context.names)
 
@@ -122,10 +121,10 @@ class RowReader:
         return replace(report, warnings=(*report.warnings, "all its rows are repeated, and each was counted once"))
 
     def _read_row(self, draft: _Draft, header: Header, row: Row, number: int, count: int) -> None:
-        item, damages, total, is_named = Item(), [], None, False
+        item, damages, comments, total, is_named = Item(), [], [], None, False
         for column, value in zip(header.columns, row.values, strict=False):
-            name, text = column.field, as_text(value)
-            if not text or name == IGNORE or self._is_missing(column, text):
+            name, text = column.field, self._cells.text(column, value)
+            if not text:
                 continue
             if name == "place" and self._places.means_something_else(header, column, text):
                 name = ATTRIBUTE
@@ -133,7 +132,9 @@ class RowReader:
             is_a_lines = name in self._vocabulary.line_fields.terms or (
                 name == "cost" and (header.costs_are_of_lines or column.is_listed or count > 1)
             )
-            if name in draft.listed:
+            if name == "text" and (count == 1 or column.is_listed or column.attribute in self._survey.varying):
+                comments.append(text)
+            elif name in draft.listed:
                 draft.listed[name][text] = None
             elif name == "damage":
                 damages.append((column, text))
@@ -141,7 +142,7 @@ class RowReader:
                 if name == "place":
                     text = f"{item.words.get(name, '')} {self._places.spelt_out(column, text)}".lstrip()
                 item.words[name], item.origins[name] = text, Origin(cell=f"row {number}, {name}")
-            elif name == ATTRIBUTE or (found := self._value(column, value)) is None:
+            elif name == ATTRIBUTE or (found := self._cells.value(column, value)) is None:
                 check_length(len(text))
                 owner = item if column.is_listed or column.attribute in self._survey.varying else draft
                 owner.attributes[column.attribute] = text
@@ -155,7 +156,10 @@ class RowReader:
                     line.numbers[name] = found.pop(name)
                 total = found.pop("total", total)
                 draft.state(found)
-        if total is not None and (count == 1 or total != item.amount):  # else it is only the line's
+        draft.listed["text"] |= dict.fromkeys(self._with_its_part(comment, item) for comment in comments)
+        if total is not None and self._survey.has_line_totals and "cost" in item.numbers:
+            item.attributes["total"] = as_text(total)
+        elif total is not None and (count == 1 or total != item.amount):  # else it is only the line's
             draft.state({"total": total})
         if (printed := self._vocabulary.sums.named(item.words.get("part", ""))) in SUMS:  # the report's own total
             if printed != "subtotal" and item.amount is not None:
@@ -164,6 +168,14 @@ class RowReader:
             if draft.items and damages and not (is_named or header.lists_lines):
                 self._carry_part_down(draft.items[-1], item, damages[0][1])
             draft.items += self._items(draft, item, damages, header, number)
+
+    def _with_its_part(self, comment: str, item: Item) -> str:
+        """Put a line's part before a comment that names a damage and no part, so that it is read as that part's."""
+        if "part" not in item.words:
+            return comment
+        kinds = {hit.kind for hit in phrases.hits_in(self._vocabulary.ontology, comment) if hit.fit == Fit.EXACT}
+        part = " ".join(item.words[name] for name in ("place", "part") if name in item.words)
+        return f"{part}: {comment}" if "Damage" in kinds and "CarParts" not in kinds else comment
 
     def _carry_part_down(self, above: Item, item: Item, damage: str) -> None:
         """A row whose id is merged with the one above may have its part merged too."""
@@ -177,9 +189,12 @@ class RowReader:
         kinds = []
         for column, text in damages:
             if not header.costs_are_of_lines and not (self._context.codes and text.isdecimal()):
-                is_category = self._vocabulary.losses.meanings(text) or phrases.is_all_labels(
-                    self._vocabulary.ontology, text
-                )
+                ontology, pieces = self._vocabulary.ontology, phrases.pieces_of_list(self._vocabulary, text)
+                is_category = self._vocabulary.losses.meanings(text) or phrases.is_all_labels(ontology, text)
+                lists_parts = all(phrases.is_name_of(ontology, piece, "CarParts") for piece in pieces)
+                if pieces[1:] and lists_parts and not phrases.concepts_in(ontology, text, "Damage"):
+                    kinds += phrases.listed_parts(self._vocabulary, text)
+                    continue
                 if is_category or len(text.split()) < 3:
                     draft.attributes.setdefault(column.attribute, text.lower())
                 if not is_category:
@@ -227,9 +242,9 @@ class RowReader:
             fields = fields | found
             items += context.codes.find(text) if context.codes else ()
         if items:
-            reader = ItemReader(self._vocabulary, columns, (context.defaults | fields).get("driver_side", "left"))
-            findings, lines = reader.read(items)
-            fields |= {"findings": tuple(findings), "cost_lines": tuple(lines)}
+            fields |= context.lines(fields, items, partial(self._stated, items, columns))
+        if "currency" in fields and fields.get(LIKELY_CURRENCY) == "USD" and not is_dollar(fields["currency"]):
+            raise InputError(f"one report has amounts both in {fields['currency']} and in dollars")
         if "total" in fields and "cost" in fields:
             draft.attributes["total"] = as_text(fields.pop("total"))
         elif "total" not in fields and "cost" not in fields and columns.isdisjoint({"part", *CODE_COLUMNS}):
@@ -238,35 +253,14 @@ class RowReader:
         extras = {"text": text, "photos": tuple(photos), "warnings": tuple(warnings), "field_origins": origins}
         return context.report(fields | extras | {"where": first.where}, draft.attributes)
 
-    def _value(self, column: Column, value: Any) -> Fields | None:
-        """Read a cell. Give None if it shows that a doubtful name, such as "Time" or "Day", meant something else."""
-        try:
-            found = self._fields.read(column.field, value, column.factor, column.stated.get("currency"))
-        except InputError as error:
-            if column.rank == AMBIGUOUS and not isinstance(error, AmbiguousError):
-                return None
-            raise InputError(f"column {column.name!r}: {error}{_if_unknown(column.field, as_text(value))}") from error
-        of_distance = column.field == "mileage"
-        return {name: each for name, each in column.stated.items() if (name == "mileage_unit") == of_distance} | found
-
-    def _is_missing(self, column: Column, text: str) -> bool:
-        name = column.field
-        if listed := self._context.missing.get(name):
-            digits = NUMBER.fullmatch(text) if name in NUMBER_FIELDS else None
-            spellings = map(as_text, number_readings(digits[0]).values()) if digits else ()
-            if not listed.isdisjoint([text.casefold(), *spellings]):
-                return True
-        if name == "text" or (name == "damage" and self._vocabulary.blanks.named(text) != "missing"):
-            return name == "damage" and self._vocabulary.is_blank(text)
-        return self._vocabulary.is_blank(text, LABEL if name in (ATTRIBUTE, "id", "damage") else AMBIGUOUS)
-
-    def _cells(self, row: Row, header: Header) -> dict[str, str]:
-        cells = ((column, as_text(value)) for column, value in zip(header.columns, row.values, strict=False))
-        return {column.field: text for column, text in cells if text and not self._is_missing(column, text)}
+    def _stated(self, items: list[Item], columns: set[str], side: Side) -> Stated:
+        findings, lines = ItemReader(self._vocabulary, columns, side).read(items)
+        return Stated(tuple(findings), tuple(lines))
 
     def _key(self, row: Row, header: Header, previous: str | None) -> str:
         """Say which report a line is of. An empty id under a filled one, as merged cells give, repeats it."""
-        cells = self._cells(row, header)
+        pairs = zip(header.columns, row.values, strict=False)
+        cells = {column.field: text for column, value in pairs if (text := self._cells.text(column, value))}
         for names in _IDENTITIES:
             if names[0] in cells:
                 return "\n".join(cells.get(name, "") for name in names)
@@ -284,16 +278,6 @@ class RowReader:
                     for column, value in zip(header.columns, row.values, strict=False):
                         if isinstance(value, str) and column.field != "id" and not row.problem:
                             yield column, value.strip()
-
-
-def _if_unknown(field: str, text: str) -> str:
-    """Give the remedy for words, such as "to be priced", where a number or a date belongs."""
-    is_words = field in (*NUMBER_FIELDS, "date", "year") and len(text) <= 40 and not NUMBER.search(text)
-    return (
-        f"; if it means unknown, give --missing {shlex.quote(f'{field}={text}')}"
-        if is_words and text.isprintable()
-        else ""
-    )
 
 
 def _why_empty(columns: set[str], names: tuple[str, ...]) -> str:

@@ -1,5 +1,6 @@
 """Tells the rows of a table that only add up others."""
 
+import re
 from collections.abc import Sequence
 from itertools import accumulate
 
@@ -16,9 +17,9 @@ _WORDED = NAMES_A_LINE | {"text", "photos"}
 
 
 def is_footer(vocabulary: Vocabulary, row: Row) -> bool:
-    """Say whether a row is the "Total" or "Average" under a table, which has nothing else but numbers."""
+    """Say whether a row is the "Total", "VAT" or "Average" under a table, which has nothing else but numbers."""
     words = (text for value in row.values if (text := as_text(value)))
-    is_sum = vocabulary.sums.named(next(words, "")) in (*SUMS, "statistic")
+    is_sum = vocabulary.sums.named(re.sub(r"[\d.,]+ ?%", "", next(words, ""))) in (*SUMS, "statistic", "tax")
     return is_sum and all(NUMBER.search(text) and len(text) < 25 for text in words)
 
 

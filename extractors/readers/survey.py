@@ -16,6 +16,7 @@ class Survey:
         self.varying: set[str] = set()  # the attributes that differ between the lines of some report
         self._repeated_costs: set[str] = set()
         self._has_line_costs = False
+        self.has_line_totals = False  # such as each line's cost with its tax
 
     @property
     def repeats_totals(self) -> bool:
@@ -27,16 +28,19 @@ class Survey:
         if len(rows := without_repeats(rows)) < 2:
             return
         seen: dict[str, str] = {}
-        costs = []
+        costs, totals = [], set()
         for row in rows:
             header = self._names.header(row.names)
             for column, value in zip(header.columns, map(as_text, row.values), strict=False):
                 if column.field == "cost":
                     costs.append(value)
                     self._has_line_costs |= column.rank == MAPPED or "total" in header.fields
+                if column.field == "total" and value:
+                    totals.add(value)
                 if seen.setdefault(column.attribute, value) != value:
                     self.varying.add(column.attribute)
         self._has_line_costs |= len(set(costs)) > 1
+        self.has_line_totals |= len(totals) > 1
         if len(self._repeated_costs) < _TOTALS_TO_BE_SURE:
             self._repeated_costs.update(filter(None, costs))
 

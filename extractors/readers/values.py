@@ -10,11 +10,18 @@ from extractors.readers import phrases
 from extractors.readers.columns import factor_in, stated_in
 from extractors.readers.context import Context
 from extractors.readers.conventions import NUMBER, NUMERIC_DATE, AmbiguousError, Conventions
-from extractors.readers.fields import FieldReader, Fields, multiplier_after, qualifiers, settled, vehicle_named
+from extractors.readers.fields import (
+    FieldReader,
+    Fields,
+    is_model_year,
+    multiplier_after,
+    qualifiers,
+    settled,
+    vehicle_named,
+)
 from extractors.readers.keys import Pair, Span
 from extractors.readers.layout import Layout, Line
 from extractors.readers.vocabulary import AMBIGUOUS, Meaning, Vocabulary, tokens_of
-from extractors.text.folding import fold
 from extractors.text.labels import Fit
 from ontology.errors import InputError
 from ontology.records import Origin
@@ -57,6 +64,7 @@ class ValueReader:
         self._text = layout.text
         self._vocabulary = context.vocabulary
         self._usual_order = usual_order
+        self._default_currency: str | None = context.defaults.get("currency")
         self.fields = FieldReader(context.vocabulary, Conventions(context.options, self._written))
         self.doubts: list[tuple[Pair, str]] = []
 
@@ -65,7 +73,7 @@ class ValueReader:
         """The one currency that stands beside numbers such as 1,200, and so settles those that have none."""
         signs = {sign for beside in _BESIDE_A_GROUP.findall(self._text) for sign in beside}
         found = {settled(qualifiers(self._vocabulary, sign) or {}).get("currency") for sign in signs} - {None}
-        return found.pop() if len(found) == 1 else None
+        return found.pop() if len(found) == 1 else self._default_currency
 
     def read(self, pair: Pair) -> Value | None:
         field = pair.meaning.value
@@ -82,6 +90,9 @@ class ValueReader:
         except InputError:
             pass
         return None
+
+    def date(self, written: str) -> Fields:
+        return {"date": self.fields.conventions.date(written, self._usual_order)}
 
     def date_after(self, number: Value) -> Value | None:
         """Read the date that follows a document's number by one word: "facture n° 42 du 05/06/2025"."""
@@ -122,7 +133,7 @@ class ValueReader:
                 is_plain = (pair.marked or (found.start("id") == 0 and pair.opens)) and not is_money
                 return (found.start("id"), found["id"], {field: found["id"]}) if is_plain else None
             case "date" if day := _DATE.match(written):
-                return 0, day[0], {field: self.fields.conventions.date(day[0], self._usual_order)}
+                return 0, day[0], self.date(day[0])
             case "mileage" | "price" if amount := self.amount_at(written, pair.key, field):
                 stated = stated_in(vocabulary, self._text[pair.key.start : pair.key.end])
                 words, fields = amount
@@ -135,8 +146,8 @@ class ValueReader:
                 known = (vocabulary.colours if field == "color" else vocabulary.fuels).at(tokens_of(clause))
                 return (0, clause[: known.end], {field: known.meaning.value}) if known else None
             case "brand" | "model" if pair.marked and self._is_name(clause, pair):
-                if field == "model" and re.fullmatch(r"(19|20)\d\d", fold(clause)) and pair.meaning.lang == "ar":
-                    return 0, clause, self.fields.read("year", clause)  # in Arabic, a car's "model" is often its year
+                if is_model_year(field, self._text[pair.key.start : pair.key.end], clause):
+                    return 0, clause, self.fields.read("year", clause)
                 both = vehicle_named(vocabulary.ontology, clause) if field == "brand" else {}
                 return 0, clause, both if len(both) > 1 else {field: clause}
             case "currency" if pair.marked:
@@ -233,7 +244,7 @@ def unkeyed(
     """Find the values whose shape alone says what they are: a VIN, a plate, or the mileage that introduces the car."""
     for line in lines:
         found = [
-            (field, *match.span())
+            (field, *match.span(match.lastgroup or 0))
             for field, pattern in vocabulary.patterns.items()
             for match in pattern.finditer(layout.text, line.start, line.end)
         ]
@@ -241,7 +252,8 @@ def unkeyed(
             found += _introducing_mileage(layout.text, line, vocabulary)
         for field, start, end in found:
             with suppress(InputError):
-                fields = reader.fields.read(field, layout.text[start:end])
+                written = layout.text[start:end]
+                fields = reader.date(written) if field == "date" else reader.fields.read(field, written)
                 if field != "mileage" or "mileage_unit" in fields:
                     yield Value.without_key(field, fields, Span(line, start, end))
 

@@ -14,7 +14,9 @@ from ontology.terms import DG, RDF, Term, language_of, text_of
 
 OWN_NAME, LABEL, AMBIGUOUS = range(3)  # how surely words name their term
 
-_TOKEN = re.compile(r"[dlDL]['’](?=\w)|[^\W\d_](?:[^\W\d_]|[\u0300-\u036f\u064b-\u0652])*|\d+|[€$£#]")
+_AMPERSAND = r"(?<=\b\w)&(?=\w\b)|(?<=\b\w )&(?= \w\b)"  # "R&R" is work, and "RR" a place
+_TOKEN = re.compile(rf"[dlDL]['’](?=\w)|[^\W\d_](?:[^\W\d_]|[\u0300-\u036f\u064b-\u0652])*|\d+|[€$£#]|{_AMPERSAND}")
+_NONZERO_DIGIT = re.compile("[1-9]")
 CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LINKING = frozenset({"d'", "l'", "de", "du", "des", "la", "le", "of", "the"})
 _NUMBER = frozenset({"#", "n", "nr", "num", "number", "numero"})
@@ -143,6 +145,7 @@ class Vocabulary:
         self.line_cues = Keywords(ontology, DG.LineCue)
         self.document_cues = Keywords(ontology, DG.DocumentCue)
         self.blanks = Keywords(ontology, DG.Blank)
+        self.answers = Keywords(ontology, DG.Answer)
         self.units = Keywords(ontology, DG.Unit)
         self.multipliers = Keywords(ontology, DG.Multiplier)
         self.currencies = Keywords(ontology, DG.Currency)
@@ -172,9 +175,9 @@ class Vocabulary:
 
     def is_blank(self, cell: str, rank: int = AMBIGUOUS) -> bool:
         """Say whether a cell holds no value: it is empty, a dash, or a word such as N/A."""
-        return len(cell) <= 20 and self._is_blank_word(cell, rank)
+        return len(cell) <= 20 and not _NONZERO_DIGIT.search(cell) and self._is_blank_word(cell, rank)
 
     def _says_nothing(self, cell: str, rank: int) -> bool:
-        return (not squash(cell) and not cell.isalpha()) or any(
+        return (not squash(cell).strip("€$£") and not cell.isalpha() and cell not in ("€", "$", "£")) or any(
             meaning.value == "missing" and meaning.rank <= rank for meaning in self.blanks.meanings(cell)
         )

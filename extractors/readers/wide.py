@@ -17,7 +17,7 @@ from ontology.records import EntityKind
 
 _NUMBERED = re.compile(r"(.*?[^\W\d_])[\s_.#-]*(\d{1,2})( ?\(.*\))?")  # with any unit after it
 _AMOUNT = re.compile(rf"[$€£]? ?{NUMBER.pattern}(?: ?[$€£]| [A-Z]{{3}})?")
-_NOUGHT = re.compile(r"0*[.,]?0*|n", re.IGNORECASE)
+_WORDED = NAMES_A_LINE | {"text"}
 Named = dict[int, str]  # some columns by position, each with what its name says
 
 
@@ -61,7 +61,14 @@ class WideRows:
             return partial(self._by_part, parts)
         if header.fields & NAMES_A_LINE == {"part"} and (damages := self._naming(header, "Damage")):
             return partial(self._by_damage, damages)
-        return None
+        unknown = [
+            at
+            for at, column in enumerate(header.columns)
+            if column.field == ATTRIBUTE and column.rank != MAPPED and not self._vocabulary.sections.named(column.name)
+        ]
+        if unknown and header.fields & (NAMES_A_LINE | {"operation"}) == {"part"}:
+            return partial(self._by_content, unknown, "damage")
+        return partial(self._by_content, unknown, "text") if unknown and header.fields.isdisjoint(_WORDED) else None
 
     def _numbered(self, names: tuple[str, ...]) -> list[Named]:
         """Group columns such as "Part 2" and "Cost 2" by their number. The first line's may have none."""
@@ -87,12 +94,7 @@ class WideRows:
             for at, column in enumerate(header.columns)
             if column.field == ATTRIBUTE and column.rank != MAPPED
         }
-        return {
-            at: name
-            for at, name in names.items()
-            if phrases.concepts_in(self._ontology, name, kind, Fit.EXACT)
-            and phrases.is_all_labels(self._ontology, name)
-        }
+        return {at: name for at, name in names.items() if phrases.is_name_of(self._ontology, name, kind)}
 
     def _by_part(self, parts: Named, row: Row) -> Row:
         """Only a cell that names a damage counts: most such columns describe the car, as "Doors: 5" does."""
@@ -106,12 +108,18 @@ class WideRows:
 
     def _by_damage(self, damages: Named, row: Row) -> Row:
         cells = [(damage, as_text(row.values[at])) for at, damage in damages.items()]
-        ticked = ", ".join(f"{damage} {text}" for damage, text in cells if self._is_ticked(text))
+        ticked = ", ".join(f"{damage} {text}" for damage, text in cells if phrases.is_ticked(self._vocabulary, text))
         return row._replace(names=(*row.names, "damage"), values=[*row.values, ticked])
 
-    def _is_ticked(self, text: str) -> bool:
-        is_empty = _NOUGHT.fullmatch(text) or (self._vocabulary.is_blank(text) and text not in "✓✔✗✘☑☒")
-        return not is_empty and bool(phrases.asserted(self._vocabulary, text))
+    def _by_content(self, unknown: list[int], field: str, row: Row) -> Row:
+        """In a table that lacks the field, give it to the first other cell that plainly holds it."""
+        for at in unknown:
+            text = as_text(row.values[at])
+            kinds = {hit.kind for hit in phrases.hits_in(self._ontology, text) if hit.fit == Fit.EXACT}
+            is_prose = {"CarParts", "Damage"} <= kinds
+            if phrases.is_name_of(self._ontology, text, "Damage") if field == "damage" else is_prose:
+                return row._replace(names=(*row.names[:at], field, *row.names[at + 1 :]))
+        return row
 
 
 def rows_of_lines(row: Row) -> list[Row]:

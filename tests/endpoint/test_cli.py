@@ -142,3 +142,24 @@ def test_a_command_does_not_guess_what_was_left_out(run, example_graph, tmp_path
     result = run(*arguments, "--store", example_graph.path)
     assert (bool(result.exit_code), result.stdout, list(tmp_path.iterdir())) == (True, "", [])
     assert cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("query", "hint"),
+    [
+        ("SELECT * { ?part a ocd:Bumper }", "no ocd:Bumper. Did you mean dg:Bumper?"),
+        ("SELECT ?nam { ?part ocd:PartName ?name }", "?nam is in no pattern"),
+        ("SELECT (700 / 3 * 1.2 AS ?gross) {}", "xsd:double"),
+    ],
+)
+def test_an_empty_answer_names_its_likely_cause(run, example_graph, query, hint):
+    assert hint in run("query", query, "--store", example_graph.path).stderr
+
+
+def test_a_bound_value_and_a_file_take_their_kind_from_the_query_and_the_name(run, example_graph, tmp_path):
+    query = "SELECT ?twice {\nVALUES ?n { 1 }\nBIND(2 * ?n AS ?twice) }"
+    run("query", query, "--bind", "n=21", "-o", tmp_path / "a.csv", "--store", example_graph.path)
+    assert (tmp_path / "a.csv").read_text().split() == ["twice", "42"]
+    assert "not a number" in run("query", query, "--bind", "n=1 } ?s ?p ?o {", "--store", example_graph.path).stderr
+    example_graph.export(tmp_path / "a.nt", ontology=False)
+    assert rdflib.Graph().parse(tmp_path / "a.nt", format="nt")

@@ -3,6 +3,7 @@ import datetime
 import io
 import json
 import random
+import re
 import threading
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -225,3 +226,9 @@ def test_every_column_is_documented():
     page = (Path(__file__).parents[2] / "docs" / "datasets.md").read_text(encoding="utf-8")
     rows = {f"| `{each.name}` | {each.kind} | {each.meaning} |" for columns in LEVELS.values() for each in columns}
     assert rows - set(page.splitlines()) == set()
+
+
+def test_pseudonyms_replace_a_plate_that_is_joined_to_more(graph):
+    graph.ingest([{"id": "RETEF456GH20260301", "registration": "EF-456-GH", "text": "Door dented"}])
+    (report_id,) = graph.dataset(pseudonym_key="k" * 16)["report_id"]
+    assert re.fullmatch("RETp[0-9a-f]{24}20260301", report_id)

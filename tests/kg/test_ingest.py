@@ -216,3 +216,29 @@ def test_workers_give_the_same_graph(graph, tmp_path, fork, before, copies):
     assert quads(KnowledgeGraph(tmp_path / "pooled")) == quads(graph)
     with KnowledgeGraph(tmp_path / "pooled").read() as pooled, graph.read() as alone:
         assert pooled.ids() == alone.ids()
+
+
+def test_cells_follow_the_stores_driver_side_and_dollar(graph):
+    line = {"part": "door", "place": "driver side", "damage": "dent", "cost": "$90"}
+    graph.ingest([line | {"id": "1"}, line | {"id": "2", "driver_side": "left", "cost": "US$90"}])
+    assert graph.dataset("line").select("place", "currency").rows() == [("left", "USD"), ("left", "USD")]
+    graph.configure(driver_side="right", currency="AUD")
+    graph.rederive()
+    for level in ("damage", "line"):
+        assert graph.dataset(level).select("place", "currency").rows() == [("right", "AUD"), ("left", "USD")]
+
+
+def test_the_earlier_version_of_a_report_with_no_id_is_named(graph, tmp_path):
+    (path := tmp_path / "a.csv").write_text("text,cost\nDoor dented,100\nRoof dented,200")
+    first = graph.ingest(path)
+    path.write_text("text,cost\nDoor dented,150\nRoof dented,200")
+    (warning,) = graph.ingest(path).warnings
+    assert (first.warnings, warning.reason.endswith(f"`remove {first.ids[0]}`")) == ([], True)
+
+
+def test_replace_once_makes_a_moved_file_the_source(graph, tmp_path):
+    (old := tmp_path / "a.csv").write_text("id,text\n1,Door dented")
+    graph.ingest(old)
+    graph.ingest(new := old.rename(tmp_path / "b.csv"), replace=True)
+    new.write_text("id,text\n1,Roof dented")
+    assert counts(graph.ingest(new)) == (0, 1, 0, 0)

@@ -99,3 +99,14 @@ def jpeg():
         return content.getvalue()
 
     return jpeg
+
+
+@pytest.fixture
+def page():
+    """Set rows of cells, with a tab between them, out in columns for `pdf`."""
+
+    def page(*rows):
+        cells = ((column, row, text) for row, texts in enumerate(rows) for column, text in enumerate(texts.split("\t")))
+        return [(40 + 130 * column, 60 + 14 * row, text) for column, row, text in cells if text]
+
+    return page

@@ -12,12 +12,6 @@ LINES = (
 )
 
 
-def page(*rows):
-    """Set rows of cells out in columns."""
-    cells = ((column, row, text) for row, texts in enumerate(rows) for column, text in enumerate(texts.split("\t")))
-    return [(40 + 130 * column, 60 + 14 * row, text) for column, row, text in cells if text]
-
-
 @pytest.mark.parametrize(
     ("foot", "total"),
     [
@@ -51,7 +45,7 @@ def test_a_summary_with_columns_for_net_tax_and_gross(one):
     assert {line.kind: line.amount for line in report.cost_lines} == {"parts": 1000, "labour": 500}
 
 
-def test_the_sum_that_opens_a_page_is_no_line(one, pdf):
+def test_the_sum_that_opens_a_page_is_no_line(one, pdf, page):
     header = "Désignation\tQté\tPU HT\tTotal HT"
     first = page(header, "Capot\t1\t500,00\t500,00", "Calandre\t1\t150,00\t150,00")
     report = one("a.pdf", pdf(first, page("Suite", header, "Report\t\t\t650,00", "Hayon\t1\t200,00\t200,00")))
@@ -92,7 +86,7 @@ def test_a_heading_for_prior_damage_may_go_on(one, prose, line, is_heading):
     assert ("Scratch" not in prose(report)) == is_heading
 
 
-def test_invoices_bound_together_are_a_report_each(read, pdf, stated):
+def test_invoices_bound_together_are_a_report_each(read, pdf, page, stated):
     first = page("Invoice No: 1", "Reg: AB12 CDE", *LINES.splitlines())
     second = page("Invoice No: 2", "Reg: XY68 ZZT", "Cracked windscreen.", "Total\t£400.00")
     one, other = read("a.pdf", pdf(first, page("Invoice No: 1", "Job number: 55", "Total\t£1,000.00"), second))
@@ -101,7 +95,7 @@ def test_invoices_bound_together_are_a_report_each(read, pdf, stated):
     assert "AB12" not in other.text
 
 
-def test_a_pdf_with_a_row_for_each_car_is_a_table(read, pdf):
+def test_a_pdf_with_a_row_for_each_car_is_a_table(read, pdf, page):
     rows = [
         "Reg\tNotes\tCost",
         "AB12 CDE\tDent on the bonnet and\t£120.00",

@@ -155,3 +155,58 @@ def test_columns_named_in_two_languages(one, stated):
         "a.csv", "Plate No / رقم اللوحة,القطعة / Part,Damage / الضرر,Cost (AED) / التكلفة\nK 458,Bonnet,Dent,300"
     )
     assert (report.registration, report.currency, stated(report, "cost")) == ("K 458", "AED", BOTH[1:])
+
+
+@pytest.mark.parametrize("separator", [", ", "; ", " | ", "/", "\n", " and "])
+@pytest.mark.parametrize("columns", ["damage,part", "cost,damage"])
+def test_each_listed_part_keeps_its_own_place(one, stated, columns, separator):
+    parts = separator.join(["Front bumper", "roof", "RR door", "wing"])
+    report = one("a.csv", f'id,{columns}\n1,{"Dent" if "part" in columns else 90},"{parts}"')
+    places = [("Bumper", "front"), ("Roof", None), ("Door", "rear right"), ("Fender", "rear right")]
+    assert [(part, place, action) for part, place, _, action in stated(report, "action")] == [
+        (*each, None) for each in places
+    ]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Panel,Type,Cost\n1,Front bumper,Scratch,120\n1,Bonnet,Dent,300",
+        "Damage Area,Damage Type,Parts cost\n1,Front bumper,Scratch,120\n1,Bonnet,Dent,300",
+        "Part,Damage,Montant HT,Montant TTC\n1,Front bumper,Scratch,100,120\n1,Bonnet,Dent,250,300",
+        "Part,Damage,Cost,VAT,Total\n1,Front bumper,Scratch,120,24,144\n1,Bonnet,Dent,300,60,360",
+        "Part,Damage,Cost\n1,Front bumper,Scratch,120\n1,Bonnet,Dent,300\n1,Roof,لا يوجد,£ -\n,,VAT 20%,84",
+    ],
+)
+def test_lines_as_firms_keep_them(one, stated, table):
+    assert stated(one("a.csv", f"id,{table}"), "cost") == BOTH
+
+
+def test_a_comment_is_about_its_lines_part_and_prose_is_found_under_any_name(one):
+    lines = "1,Front bumper,scuffed on the corner\n1,Bonnet,roof dented too\n1,Door,ask the driver"
+    text = "Front bumper: scuffed on the corner\nroof dented too\nask the driver"
+    assert one("a.csv", f"id,part,comments\n{lines}").text == text
+    assert one("b.csv", "id,Depot,What happened,cost\n1,Leeds,Rear bumper cracked,500").text == "Rear bumper cracked"
+
+
+def test_an_arabic_model_column_may_hold_the_year(one):
+    report = one("a.csv", "نوع السيارة,الموديل,الوصف\nتويوتا كامري,2019,خدش في الباب")
+    assert (report.model, report.year) == ("Camry", 2019)
+
+
+def test_a_sheet_of_claims_is_joined_to_its_sheet_of_damage(read, stated, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("Claim No", "Reg", "Cost"), (1, "AB19 CDE", 500), (2, "CD20 EFG", 80)]:
+        book.active.append(row)
+    lines = book.create_sheet("Damage")
+    lines.append(("Claim No", "Part", "Damage", "Cost"))
+    for row in [(3, "Roof", "Dent", 9), (1, "Front bumper", "Scratch", 120), (None, "Bonnet", "Dent", 300)]:
+        lines.append(row)
+    book.save(tmp_path / "a.xlsx")
+    joined, alone, orphan = read("a.xlsx")
+    assert (joined.registration, joined.cost, stated(joined, "cost")) == ("AB19 CDE", 500, BOTH)
+    assert (alone.cost, alone.findings, orphan.id, len(orphan.findings)) == (80, (), "3", 1)
+
+
+def test_a_dollar_amount_is_not_taken_for_another_currency(why):
+    assert "both in EUR and in dollars" in why("a.csv", "text,cost,price\nDent,400 EUR,$9000")

@@ -172,7 +172,7 @@ def test_files_that_are_cut_short_or_have_no_header(why):
     assert "nested" in why("a.json", '{"a":' * 20 + "1" + "}" * 20)
     assert "--column" in why("a.csv", "Damage report\nfoo,bar\n1,Dent")
     assert "nothing under its header" in why("a.csv", "id,text\n")
-    assert "both hold the cost" in why("a.csv", "text,Cost HT,Cost TTC\nDent,1,2")
+    assert "both hold the cost" in why("a.csv", "text,Estimated cost,Final cost\nDent,1,2")
 
 
 def test_a_formula_without_its_result_is_not_an_empty_cell(why):
