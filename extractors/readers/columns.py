@@ -10,6 +10,7 @@ from extractors.readers.bilingual import bilingual_halves
 from extractors.readers.codes import CODE_COLUMNS
 from extractors.readers.conventions import NUMBER_FIELDS
 from extractors.readers.fields import Fields, qualifiers
+from extractors.readers.items import SHARES
 from extractors.readers.options import ReadOptions
 from extractors.readers.vocabulary import AMBIGUOUS, CAMEL_HUMP, LABEL, Keywords, Vocabulary, squash, tokens_of
 from extractors.text.folding import fold
@@ -17,7 +18,6 @@ from ontology.errors import InputError
 
 ATTRIBUTE, IGNORE = "attribute", "ignore"
 MAPPED = -1  # the rank of a column that the user named
-SHARES = ("parts_cost", "labour_cost", "paint_cost")
 NAMES_A_LINE = frozenset({"part", "damage", *CODE_COLUMNS})
 CONTENT = NAMES_A_LINE | {"text", "cost", "total", *SHARES}
 
@@ -127,7 +127,7 @@ class ColumnNames:
         if NAMES_A_LINE.isdisjoint(field for _, field in chosen.values()):
             of_lines = self._vocabulary.line_fields.terms
             has_shares = any(field in SHARES and rank < AMBIGUOUS for rank, field in chosen.values())
-            kept = SHARES if has_shares else ()
+            kept = SHARES if has_shares else {}
             chosen = {at: claim for at, claim in chosen.items() if claim[1] not in of_lines or claim[1] in kept}
         columns: list[Column] = []
         for at, name in enumerate(names):
@@ -181,7 +181,7 @@ class ColumnNames:
             preferred |= {"damage"} - surest
             preferred |= set() if surest & {"cost", "unit_price"} else {"unit_price"}
         if "claim_number" in surest or "part" not in surest | preferred:
-            preferred.add("cost")  # an "Estimate" is then an amount, and not the report's number
+            meanings = list(map(_as_amount, meanings))
         if "hourly_rate" in surest:
             in_hours = [(AMBIGUOUS, "labour_hours")]  # what "Labour" holds beside "Labour rate"
             meanings = [in_hours if each == [(AMBIGUOUS, "labour_cost")] else each for each in meanings]
@@ -197,6 +197,11 @@ def with_line_price(chosen: dict[int, tuple[int, str]]) -> dict[int, tuple[int, 
     if "labour_hours" not in fields or fields & {"quantity", "cost", "hourly_rate", *SHARES}:
         return chosen
     return {at: (AMBIGUOUS, "cost") if claim == (AMBIGUOUS, "unit_price") else claim for at, claim in chosen.items()}
+
+
+def _as_amount(meanings: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Take a name such as "Estimate" for an amount, and not for the report's number."""
+    return [(AMBIGUOUS, "cost")] if {(AMBIGUOUS, "id"), (AMBIGUOUS, "cost")} <= set(meanings) else meanings
 
 
 def _yields(field: str, rank: int, holder: int) -> bool:

@@ -8,7 +8,8 @@ from extractors.readers.asides import without_asides
 from extractors.readers.bilingual import with_single_labels
 from extractors.readers.context import Context
 from extractors.readers.fields import Fields, qualifiers, vehicle_named
-from extractors.readers.items import Item, ItemReader, merged
+from extractors.readers.item_reader import ItemReader, merged
+from extractors.readers.items import Item
 from extractors.readers.keys import Pair, Span, pairs_in
 from extractors.readers.layout import Layout, Line
 from extractors.readers.line_tables import LineTable, tables_in

@@ -12,14 +12,15 @@ from msgspec.structs import replace
 from extractors.readers import phrases
 from extractors.readers.cells import CellReader
 from extractors.readers.codes import CODE_COLUMNS
-from extractors.readers.columns import ATTRIBUTE, SHARES, Column, Header
+from extractors.readers.columns import ATTRIBUTE, Column, Header
 from extractors.readers.context import Context
 from extractors.readers.conventions import NUMBER_FIELDS
 from extractors.readers.fields import LIKELY_CURRENCY, Fields, as_text, is_dollar
 from extractors.readers.files import MAX_LINES, check_length
 from extractors.readers.free_text import fields_in_text
 from extractors.readers.grouping import RowGroups
-from extractors.readers.items import Item, ItemReader
+from extractors.readers.item_reader import ItemReader
+from extractors.readers.items import SHARES, Item
 from extractors.readers.photos import PhotoFolder, photos_named
 from extractors.readers.place_cells import PlaceCells
 from extractors.readers.sum_rows import SUMS, is_footer, is_subtotal, looks_like_a_sum

@@ -103,7 +103,9 @@ class _Join(NamedTuple):
         key = next((key for key in _IDS if all(key in sheet.fields for sheet in sheets)), None)
         if len(sheets) != 2 or len(of_lines) != 1 or not key:
             return None
-        return _Join(next(sheet for sheet in sheets if sheet not in of_lines), of_lines[0], key)
+        one, other = ({sheet.cell(row, key) for row in sheet.table.rows()} for sheet in sheets)
+        reports = next(sheet for sheet in sheets if sheet not in of_lines)
+        return _Join(reports, of_lines[0], key) if (one & other) - {""} else None
 
     def rows(self) -> Iterator[Row]:
         """Give each report with its lines, and then the lines of no report."""

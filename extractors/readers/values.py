@@ -31,7 +31,7 @@ _CLAUSE_END = re.compile(r"[;،]|[,.](?=\s|$)|\s[-–—/]\s|\)")
 _PLATE = re.compile(r"(?:[A-Z0-9]+|[a-z]*\d[a-z0-9]*|[a-z]+(?=-)|(?<=-)[a-z]+|[\u0621-\u064a](?!\w)|[٠-٩]+|تونس)(?!\w)")
 _REGION = re.compile(r"(?:[A-Z][a-z]+ ){1,3}(?=(?:[A-Z]{1,2}|\d\d?)[ -]\d{3,5}$)")  # as in "Abu Dhabi 5 45821"
 _VIN = re.compile(r"[A-Za-z0-9]{17}(?!\w)")
-_IDENTIFIER = re.compile(r"(?:[^\W\d]+ )?(?P<id>[\w/.-]*\d(?:[\w/.-]*\w)?)")
+_IDENTIFIER = re.compile(r"(?:[^\W\d]+ )?(?P<id>\d{1,3}(?: \d{3})+(?![\w/-])|[\w/.-]*\d(?:[\w/.-]*\w)?)")
 _DATE = re.compile(
     rf"{NUMERIC_DATE.pattern}|(?:\w+,? )?(?:\d{{1,2}}\w{{0,2}}[ -]\w+\.?|\w+\.? \d{{1,2}}\w{{0,2}},?)[ -]\d{{4}}"
 )

@@ -126,3 +126,7 @@ def test_arabic_that_a_browser_printed(one, tmp_path):
     options = ["--headless", "--no-sandbox", "--no-pdf-header-footer", "--disable-background-networking"]
     subprocess.run(["chromium", *options, "--print-to-pdf=a.pdf", "a.html"], cwd=tmp_path, check=True)
     assert one("a.pdf").text.splitlines() == lines
+
+
+def test_a_number_in_groups_is_one_id(one):
+    assert one("a.txt", "Facture n° 48 217\nCapot rayé.").id == "48 217"

@@ -210,3 +210,7 @@ def test_a_sheet_of_claims_is_joined_to_its_sheet_of_damage(read, stated, tmp_pa
 
 def test_a_dollar_amount_is_not_taken_for_another_currency(why):
     assert "both in EUR and in dollars" in why("a.csv", "text,cost,price\nDent,400 EUR,$9000")
+
+
+def test_a_total_beside_a_claim_number_stays_the_reports(one):
+    assert one("a.csv", "Claim ID,Part,Damage,Cost,Total\nC1,Bonnet,Dent,120,520\nC1,Roof,Dent,400,").cost == 520
