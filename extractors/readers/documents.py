@@ -18,12 +18,14 @@ from extractors.readers.sections import NOT_FINDINGS, legal_sentences, sections_
 from extractors.readers.totals import charges_labour_apart, settle
 from extractors.readers.values import Value, ValueReader, chosen, own_values
 from extractors.readers.vocabulary import Vocabulary, tokens_of
-from extractors.text.everyday import commonness, detect_language
+from extractors.text.everyday import commonness
 from ontology.errors import InputError
 from ontology.records import CostLine, Finding, Report, Side, Stated
 from ontology.terms import DG
 
 Spans = list[tuple[int, int]]
+
+_PLAINLY = 4  # in summed Zipf frequency: "date", "VIN" and "dent" are French words too
 
 
 def read_document(printed: Layout, context: Context) -> Report:
@@ -35,7 +37,7 @@ def read_document(printed: Layout, context: Context) -> Report:
         raise InputError("it is a credit note, and would count a repair twice: ingest the invoice that replaces it")
     lines = without_running_heads(layout)
     sections = list(sections_of(layout, lines, vocabulary))
-    reader = ValueReader(layout, context, _usual_date_order(layout))
+    reader = ValueReader(layout, context, _usual_date_order(printed))
     tables = tables_in(layout, lines, context, reader)
     in_tables = {at for table in tables for at in table.lines}
     tables = [table for table in tables if sections[table.header.first] not in ("prior", "third_party")]
@@ -125,9 +127,10 @@ def _announced_currency(layout: Layout, vocabulary: Vocabulary) -> Fields:
 
 
 def _usual_date_order(layout: Layout) -> str | None:
-    """Give "dmy" for a document in French or Arabic. English is written both ways."""
-    lang = detect_language(commonness(token.word) for token in tokens_of(layout.text, 0, 2000))
-    return "dmy" if lang in ("fr", "ar") else None
+    """Give "dmy" for a document that is plainly in French or Arabic. English is written both ways."""
+    words = [commonness(token.word) for token in tokens_of(layout.text, 0, 2000)]
+    english, *others = (sum(word[lang] for word in words) for lang in range(3))
+    return "dmy" if max(others) - english > _PLAINLY else None
 
 
 def _vehicle_lines(layout: Layout, lines: Sequence[Line], vocabulary: Vocabulary) -> Iterator[Value]:

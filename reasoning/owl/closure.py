@@ -155,10 +155,10 @@ class Closure:
         node, _, cls = membership
         if node not in self._classes:
             self._classes[node] = [*self._known_classes.get(node, ())]
+        self._classes[node].append(cls)
         for other in self._classes[node]:
             if other in disjoint:
                 self._conclude(None, disjoint[other], tuple(sorted((membership, (node, A, other)))))
-        self._classes[node].append(cls)
 
     def _check_literals(self) -> None:
         for triple in [triple for triple in self._agenda if triple[2][-1] == ">" and triple[2][0] == '"']:

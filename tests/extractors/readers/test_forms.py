@@ -54,3 +54,8 @@ def test_a_location_names_the_part_that_a_description_leaves_out(form, stated):
 @pytest.mark.parametrize("line", ["Lyon, le 4 mars 2025", "Fait à Saint-Denis le 04/03/2025"])
 def test_a_french_dateline(one, line):
     assert one("a.txt", f"{line}\nCapot enfoncé.").date == datetime.date(2025, 3, 4)
+
+
+def test_a_few_words_that_french_shares_do_not_settle_a_date(one):
+    assert one("a.txt", "Date: 03/04/2025\nVIN: 1HGCM82633A004352\nLF dent\nTotal: $90").date is None
+    assert one("b.txt", "FACTURE\nDate: 03/04/2025\nCapot rayé.").date == datetime.date(2025, 4, 3)
