@@ -23,7 +23,7 @@ from ontology.records import Finding, Origin, Reading, Report
 from ontology.terms import DG, OWL, RDF, literal, text_of, to_ntriples
 
 BATCH = 1000
-PLAIN_BATCH = 50  # its fastest: in batches of 400 it takes more than twice as long a report
+PLAIN_BATCH = 50  # batches of 200 take about as long a report
 # A less trained recogniser finds less, and leaves its stack less to do. A more trained forest is slower.
 TAGGED_EXAMPLES, FOREST_EXAMPLES = 24_000, 2400
 KINDS = ("CarParts", "Damage", "Place", "Severity")
