@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from extractors.readers.fields import is_dollar
 from kg.corrections.replay import amend
 from kg.identity import blob_digest, content_digest
 from kg.naming import REPORTS, vehicle_node
@@ -104,8 +103,11 @@ class Deriver:
         settings, changes = self.recipe.settings, {}
         if report.if_right_hand and settings.driver_side == "right":
             changes = msgspec.structs.asdict(report.if_right_hand)
-        if report.bare_dollars and settings.currency and is_dollar(settings.currency):
-            changes["currency"] = settings.currency
+        if report.bare_dollars and settings.currency:
+            from extractors.readers.fields import is_dollar
+
+            if is_dollar(settings.currency):
+                changes["currency"] = settings.currency
         if lang and not report.lang:
             changes["lang"] = lang
         return replace(report, **changes) if changes else report

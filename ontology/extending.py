@@ -24,8 +24,9 @@ def _entailed_subclasses(ontology: Ontology) -> Iterator[Triple]:
             continue
         for cls, above in [(subject, value), (value, subject)][: 1 + (link == OWL.equivalentClass)]:
             if cls[0] == "<" and cls not in placed:
-                yield from ((cls, RDFS.subClassOf, each) for each in _conjuncts(ontology, above) if each in placed)
+                yield from ((cls, RDFS.subClassOf, each) for each in conjuncts(ontology, above) if each in placed)
 
 
-def _conjuncts(ontology: Ontology, cls: Term) -> list[Term]:
+def conjuncts(ontology: Ontology, cls: Term) -> list[Term]:
+    """Give a class and, if it is an intersection, its members."""
     return [cls, *ontology.members(ontology.value(cls, OWL.intersectionOf))]

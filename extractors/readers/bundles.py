@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 from extractors.readers.context import Context
 from extractors.readers.keys import pairs_in
 from extractors.readers.layout import Cell, Layout, LayoutWriter, Line, Word
+from extractors.readers.rows import IDENTIFYING
 from extractors.readers.sections import without_running_heads
-from extractors.readers.sheets import IDENTIFYING
 from extractors.readers.tables import Cells
 from extractors.readers.values import ValueReader
 from extractors.readers.vocabulary import squash

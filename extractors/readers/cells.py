@@ -40,7 +40,7 @@ class CellReader:
         return "" if not text or column.field == IGNORE or self._is_missing(column.field, text) else text
 
     def _value(self, column: Column, value: Any) -> Fields | None:
-        is_year = column.field == "model" and is_model_year("model", column.name, as_text(value))
+        is_year = column.field == "model" and is_model_year(column.name, as_text(value))
         currency = column.stated.get("currency") or self._context.defaults.get("currency")
         try:
             found = self._fields.read("year" if is_year else column.field, value, column.factor, currency)

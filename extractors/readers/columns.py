@@ -149,8 +149,9 @@ class ColumnNames:
         """Give each field to the column that names it most surely."""
         chosen: dict[int, tuple[int, str]] = {}
         holders: dict[str, int] = {}
-        is_net = [stated_in(self._vocabulary, name).get("tax_basis") == "net" for name in names]
-        for rank, at, meant in sorted(self._claims(names), key=lambda claim: (claim[0], is_net[claim[1]], claim[1])):
+        bases = [stated_in(self._vocabulary, name).get("tax_basis") for name in names]
+        claims = sorted(self._claims(names), key=lambda claim: (claim[0], bases[claim[1]] == "net", claim[1]))
+        for rank, at, meant in claims:
             field = "total" if meant == "cost" and at < shared else meant
             rival = holders.get(field)
             if at in chosen or (rival is not None and _yields(field, rank, chosen[rival][0])):
@@ -158,8 +159,7 @@ class ColumnNames:
             if rival is not None and field not in _REPEATABLE:
                 if rank == AMBIGUOUS or field in _KEPT_AS_WRITTEN or (field in _FIRST_WINS and rank != MAPPED):
                     continue
-                bases = [stated_in(self._vocabulary, names[each]).get("tax_basis") for each in (rival, at)]
-                if bases == ["gross", "net"] and rank != MAPPED:
+                if (bases[rival], bases[at]) == ("gross", "net") and rank != MAPPED:
                     continue
                 raise InputError(
                     f"the columns {names[rival]!r} and {names[at]!r} both hold the {field}: "

@@ -15,8 +15,8 @@ from extractors.readers.context import Context
 from extractors.readers.documents import read_document
 from extractors.readers.layout import Layout, layout_of_text, tidy
 from extractors.readers.options import ReadOptions
-from extractors.readers.rows import RowReader
-from extractors.readers.sheets import IDENTIFYING, read_table, read_workbook, within
+from extractors.readers.rows import IDENTIFYING, RowReader
+from extractors.readers.sheets import read_table, read_workbook, within
 from extractors.readers.vocabulary import Vocabulary
 from ontology.errors import DamageGraphError, InputError
 from ontology.formats import FORMATS

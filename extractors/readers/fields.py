@@ -170,9 +170,9 @@ def vehicle_named(ontology: Ontology, text: str) -> Fields:
     return found | ({"year": int(years[0])} if len(years) == 1 else {})
 
 
-def is_model_year(field: str, name: str, text: str) -> bool:
+def is_model_year(name: str, text: str) -> bool:
     """In Arabic, a car's "model" is often its year."""
-    return field == "model" and is_arabic(name) and bool(_YEAR.fullmatch(fold(text)))
+    return is_arabic(name) and bool(_YEAR.fullmatch(fold(text)))
 
 
 def is_dollar(currency: str) -> bool:

@@ -78,6 +78,11 @@ def concepts_in(ontology: Ontology, phrase: str, kind: EntityKind, worst: Fit = 
     return tuple(hit.concept for hit in hits_in(ontology, phrase) if hit.kind == kind and hit.fit <= worst)
 
 
+def kinds_named(ontology: Ontology, phrase: str) -> set[str]:
+    """List the kinds of entity that a phrase names by an exact label."""
+    return {hit.kind for hit in hits_in(ontology, phrase) if hit.fit == Fit.EXACT}
+
+
 @lru_cache(maxsize=20_000)
 def positions_in(ontology: Ontology, phrase: str, part: Term | None = None) -> tuple[Term, ...]:
     """List the positions named. "R" is right in "L+R" and in "R fender", and rear in "F+R" and in "R bumper"."""

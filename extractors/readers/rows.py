@@ -23,16 +23,16 @@ from extractors.readers.item_reader import ItemReader
 from extractors.readers.items import SHARES, Item
 from extractors.readers.photos import PhotoFolder, photos_named
 from extractors.readers.place_cells import PlaceCells
-from extractors.readers.sum_rows import SUMS, is_footer, is_subtotal, looks_like_a_sum
+from extractors.readers.printed_sums import TOTALS
+from extractors.readers.sum_rows import is_footer, is_subtotal, looks_like_a_sum
 from extractors.readers.survey import Survey, without_repeats
 from extractors.readers.tables import Row
 from extractors.readers.wide import rows_of_lines
-from extractors.text.labels import Fit
 from ontology.errors import InputError
 from ontology.records import Origin, Rejection, Report, Side, Stated
 
 _IDENTITIES = (("id",), ("claim_number",), ("vin", "date"), ("registration", "date"))
-_NAMING = frozenset(names[0] for names in _IDENTITIES)
+IDENTIFYING = frozenset(names[0] for names in _IDENTITIES)
 
 
 @dataclass
@@ -129,7 +129,7 @@ class RowReader:
                 continue
             if name == "place" and self._places.means_something_else(header, column, text):
                 name = ATTRIBUTE
-            is_named |= name in _NAMING
+            is_named |= name in IDENTIFYING
             is_a_lines = name in self._vocabulary.line_fields.terms or (
                 name == "cost" and (header.costs_are_of_lines or column.is_listed or count > 1)
             )
@@ -162,7 +162,7 @@ class RowReader:
             item.attributes["total"] = as_text(total)
         elif total is not None and (count == 1 or total != item.amount):  # else it is only the line's
             draft.state({"total": total})
-        if (printed := self._vocabulary.sums.named(item.words.get("part", ""))) in SUMS:  # the report's own total
+        if (printed := self._vocabulary.sums.named(item.words.get("part", ""))) in TOTALS:  # the report's own total
             if printed != "subtotal" and item.amount is not None:
                 draft.fields |= {"total": item.amount} | ({} if printed == "total" else {"tax_basis": printed})
         elif damages or not is_subtotal(self._vocabulary, item, draft.items):
@@ -174,7 +174,7 @@ class RowReader:
         """Put a line's part before a comment that names a damage and no part, so that it is read as that part's."""
         if "part" not in item.words:
             return comment
-        kinds = {hit.kind for hit in phrases.hits_in(self._vocabulary.ontology, comment) if hit.fit == Fit.EXACT}
+        kinds = phrases.kinds_named(self._vocabulary.ontology, comment)
         part = " ".join(item.words[name] for name in ("place", "part") if name in item.words)
         return f"{part}: {comment}" if "Damage" in kinds and "CarParts" not in kinds else comment
 
@@ -265,7 +265,7 @@ class RowReader:
         for names in _IDENTITIES:
             if names[0] in cells:
                 return "\n".join(cells.get(name, "") for name in names)
-        has_identity = not _NAMING.isdisjoint(header.fields)
+        has_identity = not IDENTIFYING.isdisjoint(header.fields)
         is_bare = self._vocabulary.report_fields.terms.keys().isdisjoint(
             cells.keys() - {"cost", "total", "text", "currency", "photos"}
         )

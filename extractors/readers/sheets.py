@@ -14,23 +14,23 @@ from extractors.readers.documents import read_document
 from extractors.readers.fields import as_text
 from extractors.readers.layout import LayoutWriter
 from extractors.readers.photos import PhotoFolder
-from extractors.readers.rows import RowReader
+from extractors.readers.rows import IDENTIFYING, RowReader
 from extractors.readers.tables import Row, Table
 from extractors.readers.vocabulary import AMBIGUOUS
 from ontology.errors import InputError
 from ontology.records import Rejection, Report
 
 _IDS = ("claim_number", "id")
-IDENTIFYING = frozenset({*_IDS, "registration", "vin"})
 _NAMES_A_REPORT = IDENTIFYING | {"brand", "model", "vehicle", "date"}
+_NO_HEADER = (
+    f"none of its first {tables.HEADER_WITHIN} rows is a header with a text, damage or cost column: "
+    "name one, as in --column 'NAME=text'"
+)
 
 
 def read_table(table: Table | None, context: Context, photos: PhotoFolder) -> Iterable[Report | Rejection]:
     if table is None:
-        raise InputError(
-            f"none of its first {tables.HEADER_WITHIN} rows is a header with a text, damage or cost column: "
-            "name one, as in --column 'NAME=text'"
-        )
+        raise InputError(_NO_HEADER)
     if _lists_reports(context.names.header(table.names)):
         return RowReader(context, table.rows, photos).reports()
     writer, last = LayoutWriter(), 0
@@ -58,7 +58,7 @@ def read_workbook(path: Path, context: Context, photos: PhotoFolder) -> Iterator
     grids = tables.sheets(path, context.options)
     found = {name: table for name, grid in grids.items() if (table := tables.find_table([grid], context.names))}
     if not found:
-        read_table(None, context, photos)
+        raise InputError(_NO_HEADER)
     sheets = {
         name: _Sheet(table, [context.names.field_of(each, table.names) for each in table.names])
         for name, table in found.items()
@@ -116,8 +116,7 @@ class _Join(NamedTuple):
         for row in self.reports.table.rows():
             own = by_id.pop(self.reports.cell(row, self.key) or "\0", [])
             problem = next((each.problem for each in (row, *own) if each.problem), None)
-            values = [*row.values, *[None] * (len(row.names) - len(row.values))]
-            yield Row(row.where, row.names, values, problem, tuple(map(self._line, own)))
+            yield Row(row.where, row.names, row.padded_values, problem, tuple(map(self._line, own)))
         yield from (row for rows in by_id.values() for row in rows)
 
     def _line(self, row: Row) -> Row:

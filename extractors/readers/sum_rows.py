@@ -8,10 +8,10 @@ from extractors.readers.columns import NAMES_A_LINE, Header
 from extractors.readers.conventions import NUMBER, NUMBER_FIELDS
 from extractors.readers.fields import as_text
 from extractors.readers.items import Item
+from extractors.readers.printed_sums import TOTALS
 from extractors.readers.tables import Row
 from extractors.readers.vocabulary import Vocabulary, tokens_of
 
-SUMS = ("total", "gross", "net", "subtotal")
 _ADDED_UP = NUMBER_FIELDS - {"mileage"}
 _WORDED = NAMES_A_LINE | {"text", "photos"}
 
@@ -19,7 +19,7 @@ _WORDED = NAMES_A_LINE | {"text", "photos"}
 def is_footer(vocabulary: Vocabulary, row: Row) -> bool:
     """Say whether a row is the "Total", "VAT" or "Average" under a table, which has nothing else but numbers."""
     words = (text for value in row.values if (text := as_text(value)))
-    is_sum = vocabulary.sums.named(re.sub(r"[\d.,]+ ?%", "", next(words, ""))) in (*SUMS, "statistic", "tax")
+    is_sum = vocabulary.sums.named(re.sub(r"[\d.,]+ ?%", "", next(words, ""))) in (*TOTALS, "statistic", "tax")
     return is_sum and all(NUMBER.search(text) and len(text) < 25 for text in words)
 
 

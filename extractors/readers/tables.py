@@ -45,6 +45,11 @@ class Row(NamedTuple):
         return len(self.names) if self.lines else None
 
     @property
+    def padded_values(self) -> list[Any]:
+        """A value for each name, where the row ends early."""
+        return [*self.values, *[None] * (len(self.names) - len(self.values))]
+
+    @property
     def is_of_a_grid(self) -> bool:
         return self.where.removeprefix("row ").isdecimal()
 

@@ -146,7 +146,7 @@ class ValueReader:
                 known = (vocabulary.colours if field == "color" else vocabulary.fuels).at(tokens_of(clause))
                 return (0, clause[: known.end], {field: known.meaning.value}) if known else None
             case "brand" | "model" if pair.marked and self._is_name(clause, pair):
-                if is_model_year(field, self._text[pair.key.start : pair.key.end], clause):
+                if field == "model" and is_model_year(self._text[pair.key.start : pair.key.end], clause):
                     return 0, clause, self.fields.read("year", clause)
                 both = vehicle_named(vocabulary.ontology, clause) if field == "brand" else {}
                 return 0, clause, both if len(both) > 1 else {field: clause}

@@ -37,7 +37,7 @@ class WideRows:
         row = self._with_priced_parts(row)
         if row.problem or not (unfold := self._unfolding(row.names)):
             return row
-        return unfold(row._replace(values=[*row.values, *[None] * (len(row.names) - len(row.values))]))
+        return unfold(row._replace(values=row.padded_values))
 
     def _with_priced_parts(self, row: Row) -> Row:
         """Rename a column such as "Parts" where it holds an amount, and not the name of a part."""
@@ -115,7 +115,7 @@ class WideRows:
         """In a table that lacks the field, give it to the first other cell that plainly holds it."""
         for at in unknown:
             text = as_text(row.values[at])
-            kinds = {hit.kind for hit in phrases.hits_in(self._ontology, text) if hit.fit == Fit.EXACT}
+            kinds = phrases.kinds_named(self._ontology, text)
             is_prose = {"CarParts", "Damage"} <= kinds
             if phrases.is_name_of(self._ontology, text, "Damage") if field == "damage" else is_prose:
                 return row._replace(names=(*row.names[:at], field, *row.names[at + 1 :]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ontology.extending import conjuncts
 from ontology.loader import Ontology
 from ontology.terms import OWL, RDF, RDFS, Term, abbreviate, text_of
 from reasoning.checks.results import Result, or_passed
@@ -40,7 +41,7 @@ def _not_applied(ontology: Ontology) -> Iterator[tuple[Term, str]]:
         elif predicate == OWL.imports:
             yield subject, f"The import of {value} is not fetched: add that file too."
         elif predicate in (RDFS.subClassOf, RDFS.domain, RDFS.range):
-            for cls in (value, *ontology.members(ontology.value(value, OWL.intersectionOf))):
+            for cls in conjuncts(ontology, value):
                 for kind in _NEVER_CONCLUDED:
                     if cls[0] == "_" and ontology.value(cls, kind):
                         yield subject, f"{abbreviate(kind)} as a superclass, domain or range {beyond}"
